@@ -1,0 +1,62 @@
+// Tensorbench runs Go benchmarks and says whether a change made them slower,
+// made them hold more memory, or made them leak.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// The exit codes of every command.
+const (
+	exitPassed       = 0
+	exitRegressed    = 1
+	exitError        = 2
+	exitInconclusive = 3
+)
+
+// exitCode ends a command whose report has already said why.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	code := execute(ctx, newRootCommand())
+	stop()
+	os.Exit(code)
+}
+
+func execute(ctx context.Context, root *cobra.Command) int {
+	err := root.ExecuteContext(ctx)
+	var code exitCode
+	switch {
+	case err == nil:
+		return exitPassed
+	case errors.As(err, &code):
+		return int(code)
+	case ctx.Err() != nil:
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintln(root.ErrOrStderr(), "tensorbench:", err)
+	return exitError
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "tensorbench",
+		Short:         "A performance gate for Go benchmarks",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	return root
+}
