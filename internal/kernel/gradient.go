@@ -1,0 +1,131 @@
+package kernel
+
+import (
+	"math"
+	"unsafe"
+)
+
+//go:generate go run -C asm ./gradient -out ../gradient_amd64.s -stubs ../gradient_stubs_amd64.go -pkg kernel
+
+// GradientFloat is the element type of the gradient loops.
+type GradientFloat interface{ float32 | float64 }
+
+// Value i is summed in lane i%16, in assembly and in Go alike, and the explicit
+// conversions below forbid fused multiply-adds. So every processor gives the
+// same bits.
+const gradientLanes = 16
+
+type gradientSums = [gradientLanes]float64
+
+func gradientTotal(s *gradientSums) float64 {
+	for half := gradientLanes / 2; half > 0; half /= 2 {
+		for i := range half {
+			s[i] += s[i+half]
+		}
+	}
+	return s[0]
+}
+
+func gradientIsSingle[T GradientFloat]() bool { return unsafe.Sizeof(T(0)) == 4 }
+
+// GradientSet sets dst to weight*src and returns the sum of dst's squares.
+func GradientSet[T GradientFloat](dst, src []T, weight T) float64 {
+	var sums gradientSums
+	dst = dst[:len(src)]
+	done := gradientSetVector(dst, src, weight, &sums)
+	gradientSetGo(dst[done:], src[done:], weight, &sums)
+	return gradientTotal(&sums)
+}
+
+func gradientSetGo[T GradientFloat](dst, src []T, weight T, sums *gradientSums) {
+	dst = dst[:len(src)]
+	for i, x := range src {
+		v := T(weight * x)
+		dst[i] = v
+		sums[i%gradientLanes] += float64(float64(v) * float64(v))
+	}
+}
+
+// GradientAdd adds weight*src to dst and returns the sum of dst's squares.
+func GradientAdd[T GradientFloat](dst, src []T, weight T) float64 {
+	var sums gradientSums
+	dst = dst[:len(src)]
+	done := gradientAddVector(dst, src, weight, &sums)
+	gradientAddGo(dst[done:], src[done:], weight, &sums)
+	return gradientTotal(&sums)
+}
+
+func gradientAddGo[T GradientFloat](dst, src []T, weight T, sums *gradientSums) {
+	dst = dst[:len(src)]
+	for i, x := range src {
+		v := T(dst[i] + T(weight*x))
+		dst[i] = v
+		sums[i%gradientLanes] += float64(float64(v) * float64(v))
+	}
+}
+
+// GradientDivide sets dst, which may be src, to src/divisor and returns the sum
+// of dst's squares. The divisor need not fit a float32.
+func GradientDivide[T GradientFloat](dst, src []T, divisor float64) float64 {
+	var sums gradientSums
+	dst = dst[:len(src)]
+	done := gradientDivideVector(dst, src, divisor, &sums)
+	gradientDivideGo(dst[done:], src[done:], divisor, &sums)
+	return gradientTotal(&sums)
+}
+
+func gradientDivideGo[T GradientFloat](dst, src []T, divisor float64, sums *gradientSums) {
+	dst = dst[:len(src)]
+	inverse := 1 / divisor
+	for i, x := range src {
+		var v T
+		if gradientIsSingle[T]() {
+			v = T(float64(x) * inverse) // 29 spare bits hide the inverse's rounding
+		} else {
+			v = T(float64(x) / divisor)
+		}
+		dst[i] = v
+		sums[i%gradientLanes] += float64(float64(v) * float64(v))
+	}
+}
+
+// GradientDistance returns the sum of the squares of a-b.
+func GradientDistance[T GradientFloat](a, b []T) float64 {
+	var sums gradientSums
+	a = a[:len(b)]
+	done := gradientDistanceVector(a, b, &sums)
+	gradientDistanceGo(a[done:], b[done:], &sums)
+	return gradientTotal(&sums)
+}
+
+func gradientDistanceGo[T GradientFloat](a, b []T, sums *gradientSums) {
+	a = a[:len(b)]
+	for i, y := range b {
+		d := float64(a[i]) - float64(y)
+		sums[i%gradientLanes] += float64(d * d)
+	}
+}
+
+// GradientBound returns a bound on the magnitudes in src: the greatest one for
+// float32, and that with its low 32 bits set for float64. The bound is finite
+// exactly when every value is.
+func GradientBound[T GradientFloat](src []T) float64 {
+	word, done := gradientGreatestWordVector(src)
+	word = max(word, gradientGreatestWordGo(src[done:]))
+	if gradientIsSingle[T]() {
+		return float64(math.Float32frombits(word))
+	}
+	return math.Float64frombits(uint64(word)<<32 | math.MaxUint32)
+}
+
+// Without their signs, floats sort as their bits do, with Inf and NaN on top.
+func gradientGreatestWordGo[T GradientFloat](src []T) (word uint32) {
+	for _, x := range src {
+		if gradientIsSingle[T]() {
+			word = max(word, math.Float32bits(float32(x))&math.MaxInt32)
+		} else {
+			word = max(word, uint32(math.Float64bits(float64(x))>>32)&math.MaxInt32)
+		}
+	}
+	return word
+}

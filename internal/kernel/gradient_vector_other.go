@@ -1,0 +1,13 @@
+//go:build !amd64 || noasm
+
+package kernel
+
+func gradientSetVector[T GradientFloat](_, _ []T, _ T, _ *gradientSums) int { return 0 }
+
+func gradientAddVector[T GradientFloat](_, _ []T, _ T, _ *gradientSums) int { return 0 }
+
+func gradientDivideVector[T GradientFloat](_, _ []T, _ float64, _ *gradientSums) int { return 0 }
+
+func gradientDistanceVector[T GradientFloat](_, _ []T, _ *gradientSums) int { return 0 }
+
+func gradientGreatestWordVector[T GradientFloat](_ []T) (word uint32, n int) { return 0, 0 }
