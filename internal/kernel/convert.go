@@ -1,0 +1,123 @@
+package kernel
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+//go:generate go run -C asm ./convert -out ../convert_avx2_amd64.s -stubs ../convert_avx2_amd64.go -pkg kernel
+
+// ConvertSource is an element type that float32 holds exactly.
+type ConvertSource uint8
+
+// The types that [ConvertNormalize] reads.
+const (
+	ConvertUint8 ConvertSource = iota
+	ConvertInt8
+	ConvertUint16
+	ConvertInt16
+	ConvertFloat16
+	ConvertBFloat16
+	ConvertFloat32
+	convertSources
+)
+
+var convertSizes = [convertSources]int{1, 1, 2, 2, 2, 2, 4}
+
+// convertLanes is the shortest row that the vector loops take.
+const convertLanes = 8
+
+// A convertLoop is [ConvertNormalize] for n >= convertLanes elements.
+type convertLoop func(dst *float32, src, ahead *byte, mean, scale *float32, n int)
+
+// ConvertNormalize sets dst[i] = (float32(src[i]) - mean) * scale, with the
+// same bits on every processor. The slices mean and scale hold either one
+// value for all elements or one for each. dst must not overlap src.
+//
+// Meanwhile it prefetches ahead, a row as long as src that the caller will
+// need soon; a random gather is otherwise bound by memory latency. ahead may
+// be nil.
+func ConvertNormalize(dst []float32, src, ahead []byte, from ConvertSource, mean, scale []float32) {
+	n := len(dst)
+	src = src[:n*convertSizes[from]]
+	loop := convertLoops[from].shared
+	if len(mean) > 1 {
+		mean, scale, loop = mean[:n], scale[:n], convertLoops[from].each
+	}
+	if loop == nil || n < convertLanes {
+		convertNormalizeGo(dst, src, from, mean, scale)
+		return
+	}
+	if len(ahead) == 0 {
+		ahead = src
+	}
+	loop(&dst[0], &src[0], &ahead[0], &mean[0], &scale[0], n)
+}
+
+// ConvertPrefetch asks for row to be brought into the cache.
+func ConvertPrefetch(row []byte) {
+	if len(row) > 0 {
+		convertPrefetch(&row[0], len(row))
+	}
+}
+
+func convertNormalizeGo(dst []float32, src []byte, from ConvertSource, mean, scale []float32) {
+	if from == ConvertUint8 && len(mean) == 1 { // images are worth a loop of their own
+		m, s := mean[0], scale[0]
+		for i, v := range src[:len(dst)] {
+			dst[i] = (float32(v) - m) * s
+		}
+		return
+	}
+	convertWiden(dst, src, from)
+	if len(mean) == 1 {
+		m, s := mean[0], scale[0]
+		for i, v := range dst {
+			dst[i] = (v - m) * s
+		}
+		return
+	}
+	for i, v := range dst {
+		dst[i] = (v - mean[i]) * scale[i]
+	}
+}
+
+func convertWiden(dst []float32, src []byte, from ConvertSource) {
+	le := binary.LittleEndian
+	switch from {
+	case ConvertUint8:
+		for i := range dst {
+			dst[i] = float32(src[i])
+		}
+	case ConvertInt8:
+		for i := range dst {
+			dst[i] = float32(int8(src[i]))
+		}
+	case ConvertUint16:
+		for i := range dst {
+			dst[i] = float32(le.Uint16(src[2*i:]))
+		}
+	case ConvertInt16:
+		for i := range dst {
+			dst[i] = float32(int16(le.Uint16(src[2*i:])))
+		}
+	case ConvertFloat16:
+		for i := range dst {
+			half := uint32(le.Uint16(src[2*i:]))
+			bits := half&0x8000<<16 | half&0x7fff<<13
+			if half&0x7c00 == 0x7c00 {
+				bits |= 0x7f800000
+			}
+			// The product moves the exponent's bias from 15 to 127.
+			dst[i] = math.Float32frombits(bits) * 0x1p112
+		}
+	case ConvertBFloat16:
+		for i := range dst {
+			dst[i] = math.Float32frombits(uint32(le.Uint16(src[2*i:])) << 16)
+		}
+	case ConvertFloat32:
+		for i := range dst {
+			dst[i] = math.Float32frombits(le.Uint32(src[4*i:]))
+		}
+	}
+}

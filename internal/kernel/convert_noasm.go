@@ -1,0 +1,7 @@
+//go:build !amd64 || noasm
+
+package kernel
+
+var convertLoops [convertSources]struct{ shared, each convertLoop }
+
+func convertPrefetch(*byte, int) {}
