@@ -1,0 +1,218 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"runtime"
+	"slices"
+	"sync"
+)
+
+// Loader delivers a dataset in batches. It holds no goroutine or file outside
+// a loop over [Loader.Batches], so it needs no closing.
+//
+// Only one loop may run at a time. The other methods may be called from any
+// goroutine.
+type Loader struct {
+	plan      *plan
+	names     []string
+	batchSize int
+	dropLast  bool
+	count     int // samples that the sampler gives an epoch
+	buffers   []*buffer
+	caller    *filler // nil unless the caller's goroutine fills batches too
+	workers   []*filler
+
+	mu      sync.Mutex
+	state   State
+	running bool
+}
+
+var errRunning = errors.New("a loop over the loader's batches is running")
+
+// NewLoader returns a loader at the start of epoch 0. It checks the options
+// against the dataset and allocates all the buffers it will use.
+func NewLoader(ds Dataset, opts ...Option) (*Loader, error) {
+	c := &config{batchSize: 1, workers: min(max(runtime.GOMAXPROCS(0)-1, 1), 8), sampler: Sequential()}
+	for _, opt := range opts {
+		opt.configure(c)
+	}
+	switch {
+	case ds == nil || c.sampler == nil:
+		return nil, invalidf("the dataset or the sampler is nil")
+	case c.batchSize < 1:
+		return nil, invalidf("a batch size of %d; it must be at least 1", c.batchSize)
+	case c.workers < 0:
+		return nil, invalidf("%d workers; use 0 for none", c.workers)
+	case c.prefetch != nil && *c.prefetch < 1:
+		return nil, invalidf("a prefetch of %d; use Workers(0) for none", *c.prefetch)
+	}
+	n := ds.Len()
+	count, err := c.sampler.Count(n)
+	switch {
+	case err != nil:
+		return nil, err
+	case count < 0:
+		return nil, invalidf("an epoch of %d samples", count)
+	case c.dropLast && 0 < count && count < c.batchSize:
+		return nil, invalidf("DropLast would drop all %d samples, since the batch size is %d", count, c.batchSize)
+	}
+	l := &Loader{batchSize: min(c.batchSize, max(count, 1)), dropLast: c.dropLast, count: count}
+	if l.plan, err = newPlan(ds, c, l.batchSize); err != nil {
+		return nil, err
+	}
+	for _, chain := range l.plan.chains {
+		l.names = append(l.names, chain.source.Name)
+	}
+	if err := l.allocate(c); err != nil {
+		return nil, err
+	}
+	l.state = State{seed: c.seed, samples: n, order: fingerprint(c.sampler, n, count), valid: true}
+	return l, nil
+}
+
+func (l *Loader) allocate(c *config) error {
+	workers := min(c.workers, l.Len())
+	prefetch := 2*workers + 1
+	if c.prefetch != nil {
+		prefetch = *c.prefetch
+	}
+	if workers = min(workers, prefetch); workers == 0 {
+		prefetch = 0
+	}
+	for range 1 + min(prefetch, max(0, l.Len()-1)) {
+		b, err := newBuffer(l.plan, l.batchSize)
+		if err != nil {
+			return err
+		}
+		l.buffers = append(l.buffers, b)
+	}
+	// Waking a goroutine takes longer than filling a quick batch, so there the
+	// caller fills one itself rather than wait.
+	callerFills := workers == 0 || l.plan.isQuick(l.buffers[0].bytes())
+	for len(l.workers) < workers || callerFills && l.caller == nil {
+		f, err := newFiller(l.plan)
+		if err != nil {
+			return err
+		}
+		if len(l.workers) < workers {
+			l.workers = append(l.workers, f)
+		} else {
+			l.caller = f
+		}
+	}
+	return nil
+}
+
+// Len returns the number of batches in a whole epoch.
+func (l *Loader) Len() int { return l.batchesFrom(0) }
+
+func (l *Loader) batchesFrom(position int) int {
+	left := l.count - position
+	if !l.dropLast && left%l.batchSize > 0 {
+		return left/l.batchSize + 1
+	}
+	return left / l.batchSize
+}
+
+// Fields describes one sample of a batch, after the transforms.
+func (l *Loader) Fields() []Field {
+	fields := make([]Field, len(l.plan.chains))
+	for i, c := range l.plan.chains {
+		fields[i] = c.output()
+		fields[i].Shape = slices.Clone(fields[i].Shape)
+	}
+	return fields
+}
+
+// BufferBytes returns the memory that the loader holds for batches and for
+// results between transforms. It does not depend on the dataset's length.
+func (l *Loader) BufferBytes() int {
+	total := len(l.buffers) * l.buffers[0].bytes()
+	for _, f := range append(slices.Clone(l.workers), l.caller) {
+		if f != nil {
+			total += totalBytes(slices.Concat(f.scratch...))
+		}
+	}
+	return total
+}
+
+// Batches returns the rest of the current epoch. Once its last batch has been
+// delivered the loader is at the start of the next, so each loop is one epoch.
+// After a loop that was left early, the next carries on from there.
+//
+// An error ends the loop without moving the loader past the failed batch. It
+// is a [*SampleError] if a sample is to blame, or ctx's error. However the loop
+// ends, all workers have stopped by then.
+func (l *Loader) Batches(ctx context.Context) iter.Seq2[Batch, error] {
+	return func(yield func(Batch, error) bool) {
+		if err := l.deliver(ctx, yield); err != nil {
+			yield(Batch{}, err)
+		}
+	}
+}
+
+func (l *Loader) deliver(ctx context.Context, yield func(Batch, error) bool) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	start, err := l.begin()
+	if err != nil {
+		return err
+	}
+	defer l.end()
+	epoch := Epoch{Seed: start.seed, Number: start.epoch, DatasetLen: start.samples}
+	position := start.position
+	batches := l.batchesFrom(position)
+	if batches == 0 {
+		l.advance(epoch, position)
+		return nil
+	}
+	q := startQueue(ctx, l, epoch, position, batches)
+	defer q.stop()
+	for range batches {
+		b := q.next()
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if b.err != nil {
+			return b.err
+		}
+		for i, t := range b.tensors {
+			b.views[i] = t.Slice(0, len(b.indices))
+		}
+		batch := Batch{Tensors: b.views, Indices: b.indices, Epoch: epoch.Number, Number: position / l.batchSize, names: l.names}
+		position += len(b.indices)
+		l.advance(epoch, position)
+		if !yield(batch, nil) {
+			break
+		}
+	}
+	return nil
+}
+
+func (l *Loader) begin() (State, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.running {
+		return State{}, errRunning
+	}
+	l.running = true
+	return l.state, nil
+}
+
+func (l *Loader) end() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.running = false
+}
+
+func (l *Loader) advance(epoch Epoch, position int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.state.position = position
+	if l.batchesFrom(position) == 0 {
+		l.state.epoch, l.state.position = epoch.Number+1, 0
+	}
+}
