@@ -37,6 +37,16 @@ func GradientSet[T GradientFloat](dst, src []T, weight T) float64 {
 	return gradientTotal(&sums)
 }
 
+// GradientStream is GradientSet for a dst that will have left the cache before it
+// is next used. It does not fetch dst only to overwrite it.
+func GradientStream[T GradientFloat](dst, src []T, weight T) float64 {
+	var sums gradientSums
+	dst = dst[:len(src)]
+	done := gradientStreamVector(dst, src, weight, &sums)
+	gradientSetGo(dst[done:], src[done:], weight, &sums)
+	return gradientTotal(&sums)
+}
+
 func gradientSetGo[T GradientFloat](dst, src []T, weight T, sums *gradientSums) {
 	dst = dst[:len(src)]
 	for i, x := range src {

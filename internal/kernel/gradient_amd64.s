@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func gradientSet32AVX2(a *float32, b *float32, n int, k float32, sums *[16]float64)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·gradientSet32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         a+0(FP), AX
 	MOVQ         b+8(FP), CX
@@ -17,6 +17,8 @@ TEXT ·gradientSet32AVX2(SB), NOSPLIT, $0-40
 	VXORPD       Y4, Y4, Y4
 
 loop:
+	PREFETCHT0   1024(AX)
+	PREFETCHT0   1024(CX)
 	VMULPS       (CX), Y0, Y5
 	VMOVUPS      Y5, (AX)
 	VEXTRACTF128 $0x01, Y5, X6
@@ -43,8 +45,49 @@ loop:
 	VZEROUPPER
 	RET
 
+// func gradientStream32AVX2(a *float32, b *float32, n int, k float32, sums *[16]float64)
+// Requires: AVX, FMA3, MMX+
+TEXT ·gradientStream32AVX2(SB), NOSPLIT, $0-40
+	MOVQ         a+0(FP), AX
+	MOVQ         b+8(FP), CX
+	MOVQ         n+16(FP), DX
+	VBROADCASTSS k+24(FP), Y0
+	VXORPD       Y1, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+
+loop:
+	PREFETCHT0   1024(CX)
+	VMULPS       (CX), Y0, Y5
+	VMOVNTPS     Y5, (AX)
+	VEXTRACTF128 $0x01, Y5, X6
+	VCVTPS2PD    X5, Y5
+	VFMADD231PD  Y5, Y5, Y1
+	VCVTPS2PD    X6, Y5
+	VFMADD231PD  Y5, Y5, Y2
+	VMULPS       32(CX), Y0, Y5
+	VMOVNTPS     Y5, 32(AX)
+	VEXTRACTF128 $0x01, Y5, X6
+	VCVTPS2PD    X5, Y5
+	VFMADD231PD  Y5, Y5, Y3
+	VCVTPS2PD    X6, Y5
+	VFMADD231PD  Y5, Y5, Y4
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x10, DX
+	JNZ          loop
+	SFENCE
+	MOVQ         sums+32(FP), AX
+	VMOVUPD      Y1, (AX)
+	VMOVUPD      Y2, 32(AX)
+	VMOVUPD      Y3, 64(AX)
+	VMOVUPD      Y4, 96(AX)
+	VZEROUPPER
+	RET
+
 // func gradientAdd32AVX2(a *float32, b *float32, n int, k float32, sums *[16]float64)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·gradientAdd32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         a+0(FP), AX
 	MOVQ         b+8(FP), CX
@@ -56,6 +99,8 @@ TEXT ·gradientAdd32AVX2(SB), NOSPLIT, $0-40
 	VXORPD       Y4, Y4, Y4
 
 loop:
+	PREFETCHT0   1024(AX)
+	PREFETCHT0   1024(CX)
 	VMULPS       (CX), Y0, Y5
 	VADDPS       (AX), Y5, Y5
 	VMOVUPS      Y5, (AX)
@@ -85,7 +130,7 @@ loop:
 	RET
 
 // func gradientDivide32AVX2(a *float32, b *float32, n int, k float64, sums *[16]float64)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·gradientDivide32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         a+0(FP), AX
 	MOVQ         b+8(FP), CX
@@ -97,6 +142,8 @@ TEXT ·gradientDivide32AVX2(SB), NOSPLIT, $0-40
 	VXORPD       Y4, Y4, Y4
 
 loop:
+	PREFETCHT0  1024(AX)
+	PREFETCHT0  1024(CX)
 	VCVTPS2PD   (CX), Y5
 	VMULPD      Y0, Y5, Y5
 	VCVTPD2PSY  Y5, X5
@@ -134,7 +181,7 @@ loop:
 	RET
 
 // func gradientDistance32AVX2(a *float32, b *float32, n int, sums *[16]float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·gradientDistance32AVX2(SB), NOSPLIT, $0-32
 	MOVQ   a+0(FP), AX
 	MOVQ   b+8(FP), CX
@@ -145,40 +192,42 @@ TEXT ·gradientDistance32AVX2(SB), NOSPLIT, $0-32
 	VXORPD Y3, Y3, Y3
 
 loop:
-	VCVTPS2PD (AX), Y4
-	VCVTPS2PD (CX), Y5
-	VSUBPD    Y5, Y4, Y4
-	VMULPD    Y4, Y4, Y4
-	VADDPD    Y4, Y0, Y0
-	VCVTPS2PD 16(AX), Y4
-	VCVTPS2PD 16(CX), Y5
-	VSUBPD    Y5, Y4, Y4
-	VMULPD    Y4, Y4, Y4
-	VADDPD    Y4, Y1, Y1
-	VCVTPS2PD 32(AX), Y4
-	VCVTPS2PD 32(CX), Y5
-	VSUBPD    Y5, Y4, Y4
-	VMULPD    Y4, Y4, Y4
-	VADDPD    Y4, Y2, Y2
-	VCVTPS2PD 48(AX), Y4
-	VCVTPS2PD 48(CX), Y5
-	VSUBPD    Y5, Y4, Y4
-	VMULPD    Y4, Y4, Y4
-	VADDPD    Y4, Y3, Y3
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	SUBQ      $0x10, DX
-	JNZ       loop
-	MOVQ      sums+24(FP), AX
-	VMOVUPD   Y0, (AX)
-	VMOVUPD   Y1, 32(AX)
-	VMOVUPD   Y2, 64(AX)
-	VMOVUPD   Y3, 96(AX)
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1024(CX)
+	VCVTPS2PD  (AX), Y4
+	VCVTPS2PD  (CX), Y5
+	VSUBPD     Y5, Y4, Y4
+	VMULPD     Y4, Y4, Y4
+	VADDPD     Y4, Y0, Y0
+	VCVTPS2PD  16(AX), Y4
+	VCVTPS2PD  16(CX), Y5
+	VSUBPD     Y5, Y4, Y4
+	VMULPD     Y4, Y4, Y4
+	VADDPD     Y4, Y1, Y1
+	VCVTPS2PD  32(AX), Y4
+	VCVTPS2PD  32(CX), Y5
+	VSUBPD     Y5, Y4, Y4
+	VMULPD     Y4, Y4, Y4
+	VADDPD     Y4, Y2, Y2
+	VCVTPS2PD  48(AX), Y4
+	VCVTPS2PD  48(CX), Y5
+	VSUBPD     Y5, Y4, Y4
+	VMULPD     Y4, Y4, Y4
+	VADDPD     Y4, Y3, Y3
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	SUBQ       $0x10, DX
+	JNZ        loop
+	MOVQ       sums+24(FP), AX
+	VMOVUPD    Y0, (AX)
+	VMOVUPD    Y1, 32(AX)
+	VMOVUPD    Y2, 64(AX)
+	VMOVUPD    Y3, 96(AX)
 	VZEROUPPER
 	RET
 
 // func gradientSet64AVX2(a *float64, b *float64, n int, k float64, sums *[16]float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·gradientSet64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         a+0(FP), AX
 	MOVQ         b+8(FP), CX
@@ -190,36 +239,84 @@ TEXT ·gradientSet64AVX2(SB), NOSPLIT, $0-40
 	VXORPD       Y4, Y4, Y4
 
 loop:
-	VMULPD  (CX), Y0, Y5
-	VMOVUPS Y5, (AX)
-	VMULPD  Y5, Y5, Y5
-	VADDPD  Y5, Y1, Y1
-	VMULPD  32(CX), Y0, Y5
-	VMOVUPS Y5, 32(AX)
-	VMULPD  Y5, Y5, Y5
-	VADDPD  Y5, Y2, Y2
-	VMULPD  64(CX), Y0, Y5
-	VMOVUPS Y5, 64(AX)
-	VMULPD  Y5, Y5, Y5
-	VADDPD  Y5, Y3, Y3
-	VMULPD  96(CX), Y0, Y5
-	VMOVUPS Y5, 96(AX)
-	VMULPD  Y5, Y5, Y5
-	VADDPD  Y5, Y4, Y4
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x10, DX
-	JNZ     loop
-	MOVQ    sums+32(FP), AX
-	VMOVUPD Y1, (AX)
-	VMOVUPD Y2, 32(AX)
-	VMOVUPD Y3, 64(AX)
-	VMOVUPD Y4, 96(AX)
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1024(CX)
+	PREFETCHT0 1088(AX)
+	PREFETCHT0 1088(CX)
+	VMULPD     (CX), Y0, Y5
+	VMOVUPS    Y5, (AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y1, Y1
+	VMULPD     32(CX), Y0, Y5
+	VMOVUPS    Y5, 32(AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y2, Y2
+	VMULPD     64(CX), Y0, Y5
+	VMOVUPS    Y5, 64(AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y3, Y3
+	VMULPD     96(CX), Y0, Y5
+	VMOVUPS    Y5, 96(AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x10, DX
+	JNZ        loop
+	MOVQ       sums+32(FP), AX
+	VMOVUPD    Y1, (AX)
+	VMOVUPD    Y2, 32(AX)
+	VMOVUPD    Y3, 64(AX)
+	VMOVUPD    Y4, 96(AX)
+	VZEROUPPER
+	RET
+
+// func gradientStream64AVX2(a *float64, b *float64, n int, k float64, sums *[16]float64)
+// Requires: AVX, MMX+
+TEXT ·gradientStream64AVX2(SB), NOSPLIT, $0-40
+	MOVQ         a+0(FP), AX
+	MOVQ         b+8(FP), CX
+	MOVQ         n+16(FP), DX
+	VBROADCASTSD k+24(FP), Y0
+	VXORPD       Y1, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+
+loop:
+	PREFETCHT0 1024(CX)
+	PREFETCHT0 1088(CX)
+	VMULPD     (CX), Y0, Y5
+	VMOVNTPS   Y5, (AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y1, Y1
+	VMULPD     32(CX), Y0, Y5
+	VMOVNTPS   Y5, 32(AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y2, Y2
+	VMULPD     64(CX), Y0, Y5
+	VMOVNTPS   Y5, 64(AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y3, Y3
+	VMULPD     96(CX), Y0, Y5
+	VMOVNTPS   Y5, 96(AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x10, DX
+	JNZ        loop
+	SFENCE
+	MOVQ       sums+32(FP), AX
+	VMOVUPD    Y1, (AX)
+	VMOVUPD    Y2, 32(AX)
+	VMOVUPD    Y3, 64(AX)
+	VMOVUPD    Y4, 96(AX)
 	VZEROUPPER
 	RET
 
 // func gradientAdd64AVX2(a *float64, b *float64, n int, k float64, sums *[16]float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·gradientAdd64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         a+0(FP), AX
 	MOVQ         b+8(FP), CX
@@ -231,40 +328,44 @@ TEXT ·gradientAdd64AVX2(SB), NOSPLIT, $0-40
 	VXORPD       Y4, Y4, Y4
 
 loop:
-	VMULPD  (CX), Y0, Y5
-	VADDPD  (AX), Y5, Y5
-	VMOVUPS Y5, (AX)
-	VMULPD  Y5, Y5, Y5
-	VADDPD  Y5, Y1, Y1
-	VMULPD  32(CX), Y0, Y5
-	VADDPD  32(AX), Y5, Y5
-	VMOVUPS Y5, 32(AX)
-	VMULPD  Y5, Y5, Y5
-	VADDPD  Y5, Y2, Y2
-	VMULPD  64(CX), Y0, Y5
-	VADDPD  64(AX), Y5, Y5
-	VMOVUPS Y5, 64(AX)
-	VMULPD  Y5, Y5, Y5
-	VADDPD  Y5, Y3, Y3
-	VMULPD  96(CX), Y0, Y5
-	VADDPD  96(AX), Y5, Y5
-	VMOVUPS Y5, 96(AX)
-	VMULPD  Y5, Y5, Y5
-	VADDPD  Y5, Y4, Y4
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x10, DX
-	JNZ     loop
-	MOVQ    sums+32(FP), AX
-	VMOVUPD Y1, (AX)
-	VMOVUPD Y2, 32(AX)
-	VMOVUPD Y3, 64(AX)
-	VMOVUPD Y4, 96(AX)
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1024(CX)
+	PREFETCHT0 1088(AX)
+	PREFETCHT0 1088(CX)
+	VMULPD     (CX), Y0, Y5
+	VADDPD     (AX), Y5, Y5
+	VMOVUPS    Y5, (AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y1, Y1
+	VMULPD     32(CX), Y0, Y5
+	VADDPD     32(AX), Y5, Y5
+	VMOVUPS    Y5, 32(AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y2, Y2
+	VMULPD     64(CX), Y0, Y5
+	VADDPD     64(AX), Y5, Y5
+	VMOVUPS    Y5, 64(AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y3, Y3
+	VMULPD     96(CX), Y0, Y5
+	VADDPD     96(AX), Y5, Y5
+	VMOVUPS    Y5, 96(AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x10, DX
+	JNZ        loop
+	MOVQ       sums+32(FP), AX
+	VMOVUPD    Y1, (AX)
+	VMOVUPD    Y2, 32(AX)
+	VMOVUPD    Y3, 64(AX)
+	VMOVUPD    Y4, 96(AX)
 	VZEROUPPER
 	RET
 
 // func gradientDivide64AVX2(a *float64, b *float64, n int, k float64, sums *[16]float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·gradientDivide64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         a+0(FP), AX
 	MOVQ         b+8(FP), CX
@@ -276,40 +377,44 @@ TEXT ·gradientDivide64AVX2(SB), NOSPLIT, $0-40
 	VXORPD       Y4, Y4, Y4
 
 loop:
-	VMOVUPD (CX), Y5
-	VDIVPD  Y0, Y5, Y5
-	VMOVUPD Y5, (AX)
-	VMULPD  Y5, Y5, Y5
-	VADDPD  Y5, Y1, Y1
-	VMOVUPD 32(CX), Y5
-	VDIVPD  Y0, Y5, Y5
-	VMOVUPD Y5, 32(AX)
-	VMULPD  Y5, Y5, Y5
-	VADDPD  Y5, Y2, Y2
-	VMOVUPD 64(CX), Y5
-	VDIVPD  Y0, Y5, Y5
-	VMOVUPD Y5, 64(AX)
-	VMULPD  Y5, Y5, Y5
-	VADDPD  Y5, Y3, Y3
-	VMOVUPD 96(CX), Y5
-	VDIVPD  Y0, Y5, Y5
-	VMOVUPD Y5, 96(AX)
-	VMULPD  Y5, Y5, Y5
-	VADDPD  Y5, Y4, Y4
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x10, DX
-	JNZ     loop
-	MOVQ    sums+32(FP), AX
-	VMOVUPD Y1, (AX)
-	VMOVUPD Y2, 32(AX)
-	VMOVUPD Y3, 64(AX)
-	VMOVUPD Y4, 96(AX)
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1024(CX)
+	PREFETCHT0 1088(AX)
+	PREFETCHT0 1088(CX)
+	VMOVUPD    (CX), Y5
+	VDIVPD     Y0, Y5, Y5
+	VMOVUPD    Y5, (AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y1, Y1
+	VMOVUPD    32(CX), Y5
+	VDIVPD     Y0, Y5, Y5
+	VMOVUPD    Y5, 32(AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y2, Y2
+	VMOVUPD    64(CX), Y5
+	VDIVPD     Y0, Y5, Y5
+	VMOVUPD    Y5, 64(AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y3, Y3
+	VMOVUPD    96(CX), Y5
+	VDIVPD     Y0, Y5, Y5
+	VMOVUPD    Y5, 96(AX)
+	VMULPD     Y5, Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x10, DX
+	JNZ        loop
+	MOVQ       sums+32(FP), AX
+	VMOVUPD    Y1, (AX)
+	VMOVUPD    Y2, 32(AX)
+	VMOVUPD    Y3, 64(AX)
+	VMOVUPD    Y4, 96(AX)
 	VZEROUPPER
 	RET
 
 // func gradientDistance64AVX2(a *float64, b *float64, n int, sums *[16]float64)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·gradientDistance64AVX2(SB), NOSPLIT, $0-32
 	MOVQ   a+0(FP), AX
 	MOVQ   b+8(FP), CX
@@ -320,40 +425,44 @@ TEXT ·gradientDistance64AVX2(SB), NOSPLIT, $0-32
 	VXORPD Y3, Y3, Y3
 
 loop:
-	VMOVUPD (AX), Y4
-	VMOVUPD (CX), Y5
-	VSUBPD  Y5, Y4, Y4
-	VMULPD  Y4, Y4, Y4
-	VADDPD  Y4, Y0, Y0
-	VMOVUPD 32(AX), Y4
-	VMOVUPD 32(CX), Y5
-	VSUBPD  Y5, Y4, Y4
-	VMULPD  Y4, Y4, Y4
-	VADDPD  Y4, Y1, Y1
-	VMOVUPD 64(AX), Y4
-	VMOVUPD 64(CX), Y5
-	VSUBPD  Y5, Y4, Y4
-	VMULPD  Y4, Y4, Y4
-	VADDPD  Y4, Y2, Y2
-	VMOVUPD 96(AX), Y4
-	VMOVUPD 96(CX), Y5
-	VSUBPD  Y5, Y4, Y4
-	VMULPD  Y4, Y4, Y4
-	VADDPD  Y4, Y3, Y3
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x10, DX
-	JNZ     loop
-	MOVQ    sums+24(FP), AX
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
+	PREFETCHT0 1024(AX)
+	PREFETCHT0 1024(CX)
+	PREFETCHT0 1088(AX)
+	PREFETCHT0 1088(CX)
+	VMOVUPD    (AX), Y4
+	VMOVUPD    (CX), Y5
+	VSUBPD     Y5, Y4, Y4
+	VMULPD     Y4, Y4, Y4
+	VADDPD     Y4, Y0, Y0
+	VMOVUPD    32(AX), Y4
+	VMOVUPD    32(CX), Y5
+	VSUBPD     Y5, Y4, Y4
+	VMULPD     Y4, Y4, Y4
+	VADDPD     Y4, Y1, Y1
+	VMOVUPD    64(AX), Y4
+	VMOVUPD    64(CX), Y5
+	VSUBPD     Y5, Y4, Y4
+	VMULPD     Y4, Y4, Y4
+	VADDPD     Y4, Y2, Y2
+	VMOVUPD    96(AX), Y4
+	VMOVUPD    96(CX), Y5
+	VSUBPD     Y5, Y4, Y4
+	VMULPD     Y4, Y4, Y4
+	VADDPD     Y4, Y3, Y3
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x10, DX
+	JNZ        loop
+	MOVQ       sums+24(FP), AX
+	VMOVUPD    Y0, (AX)
+	VMOVUPD    Y1, 32(AX)
+	VMOVUPD    Y2, 64(AX)
+	VMOVUPD    Y3, 96(AX)
 	VZEROUPPER
 	RET
 
 // func gradientGreatestWordAVX2(p *byte, size int, mask uint64, words *[8]uint32)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·gradientGreatestWordAVX2(SB), NOSPLIT, $0-32
 	MOVQ         p+0(FP), AX
 	MOVQ         size+8(FP), CX
@@ -364,15 +473,16 @@ TEXT ·gradientGreatestWordAVX2(SB), NOSPLIT, $0-32
 	VPXOR        Y2, Y2, Y2
 
 loop:
-	VPAND   (AX), Y0, Y3
-	VPMAXUD Y3, Y1, Y1
-	VPAND   32(AX), Y0, Y3
-	VPMAXUD Y3, Y2, Y2
-	ADDQ    $0x40, AX
-	SUBQ    $0x40, CX
-	JNZ     loop
-	VPMAXUD Y2, Y1, Y1
-	MOVQ    words+24(FP), AX
-	VMOVDQU Y1, (AX)
+	VPAND      (AX), Y0, Y3
+	VPMAXUD    Y3, Y1, Y1
+	VPAND      32(AX), Y0, Y3
+	VPMAXUD    Y3, Y2, Y2
+	PREFETCHT0 1024(AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JNZ        loop
+	VPMAXUD    Y2, Y1, Y1
+	MOVQ       words+24(FP), AX
+	VMOVDQU    Y1, (AX)
 	VZEROUPPER
 	RET

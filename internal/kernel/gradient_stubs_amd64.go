@@ -8,6 +8,9 @@ package kernel
 func gradientSet32AVX2(a *float32, b *float32, n int, k float32, sums *[16]float64)
 
 //go:noescape
+func gradientStream32AVX2(a *float32, b *float32, n int, k float32, sums *[16]float64)
+
+//go:noescape
 func gradientAdd32AVX2(a *float32, b *float32, n int, k float32, sums *[16]float64)
 
 //go:noescape
@@ -18,6 +21,9 @@ func gradientDistance32AVX2(a *float32, b *float32, n int, sums *[16]float64)
 
 //go:noescape
 func gradientSet64AVX2(a *float64, b *float64, n int, k float64, sums *[16]float64)
+
+//go:noescape
+func gradientStream64AVX2(a *float64, b *float64, n int, k float64, sums *[16]float64)
 
 //go:noescape
 func gradientAdd64AVX2(a *float64, b *float64, n int, k float64, sums *[16]float64)

@@ -22,6 +22,10 @@ func testGradientTwins[T GradientFloat](t *testing.T) {
 			func(a, b []T) float64 { return GradientSet(a, b, 0.3) },
 			func(a, b []T, s *gradientSums) { gradientSetGo(a, b, 0.3, s) },
 		},
+		"stream": {
+			func(a, b []T) float64 { return GradientStream(a, b, 0.3) },
+			func(a, b []T, s *gradientSums) { gradientSetGo(a, b, 0.3, s) },
+		},
 		"add": {
 			func(a, b []T) float64 { return GradientAdd(a, b, -1.7) },
 			func(a, b []T, s *gradientSums) { gradientAddGo(a, b, -1.7, s) },

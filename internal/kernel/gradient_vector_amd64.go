@@ -32,6 +32,20 @@ func gradientSetVector[T GradientFloat](dst, src []T, weight T, sums *gradientSu
 	return n
 }
 
+func gradientStreamVector[T GradientFloat](dst, src []T, weight T, sums *gradientSums) int {
+	n := gradientVectorLen(len(src))
+	switch {
+	case n == 0:
+	case uintptr(unsafe.Pointer(&dst[0]))%32 != 0: // a streaming store must be aligned
+		return gradientSetVector(dst, src, weight, sums)
+	case gradientIsSingle[T]():
+		gradientStream32AVX2(gradientFirst[float32](dst), gradientFirst[float32](src), n, float32(weight), sums)
+	default:
+		gradientStream64AVX2(gradientFirst[float64](dst), gradientFirst[float64](src), n, float64(weight), sums)
+	}
+	return n
+}
+
 func gradientAddVector[T GradientFloat](dst, src []T, weight T, sums *gradientSums) int {
 	n := gradientVectorLen(len(src))
 	switch {

@@ -4,6 +4,8 @@ package kernel
 
 func gradientSetVector[T GradientFloat](_, _ []T, _ T, _ *gradientSums) int { return 0 }
 
+func gradientStreamVector[T GradientFloat](_, _ []T, _ T, _ *gradientSums) int { return 0 }
+
 func gradientAddVector[T GradientFloat](_, _ []T, _ T, _ *gradientSums) int { return 0 }
 
 func gradientDivideVector[T GradientFloat](_, _ []T, _ float64, _ *gradientSums) int { return 0 }

@@ -12,13 +12,20 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const lanes = 16
+const (
+	lanes = 16
+	// ahead is the bytes to prefetch by. The hardware stops at each page.
+	ahead = 1024
+	// stream names the loop whose stores go around the cache.
+	stream = "Stream"
+)
 
 func main() {
 	ConstraintExpr("!noasm")
 	for _, bits := range []int{32, 64} {
-		weighted("Set", bits, false)
-		weighted("Add", bits, true)
+		weighted("Set", bits)
+		weighted(stream, bits)
+		weighted("Add", bits)
 		divide(bits)
 		distance(bits)
 	}
@@ -78,12 +85,21 @@ func loop(name string, bits int, scalar string, body func(a, b Mem, k reg.VecVir
 	s := newSquares()
 
 	Label("loop")
+	for at := 0; at < lanes*bits/8; at += 64 {
+		if name != stream {
+			PREFETCHT0(a.Offset(ahead + at))
+		}
+		PREFETCHT0(b.Offset(ahead + at))
+	}
 	body(a, b, k, s)
 	ADDQ(U32(lanes*bits/8), a.Base)
 	ADDQ(U32(lanes*bits/8), b.Base)
 	SUBQ(Imm(lanes), n)
 	JNZ(LabelRef("loop"))
 
+	if name == stream {
+		SFENCE()
+	}
 	sums := Mem{Base: Load(Param("sums"), GP64())}
 	for i := range s {
 		VMOVUPD(s[i], sums.Offset(32*i))
@@ -93,7 +109,11 @@ func loop(name string, bits int, scalar string, body func(a, b Mem, k reg.VecVir
 }
 
 // weighted is a = k*b, or a += k*b.
-func weighted(name string, bits int, add bool) {
+func weighted(name string, bits int) {
+	storeOp := func(from, to Op) { VMOVUPS(from, to) }
+	if name == stream {
+		storeOp = VMOVNTPS
+	}
 	mulOp, addOp := VMULPD, VADDPD
 	if bits == 32 {
 		mulOp, addOp = VMULPS, VADDPS
@@ -102,10 +122,10 @@ func weighted(name string, bits int, add bool) {
 		for i := range lanes * bits / 256 {
 			v := YMM()
 			mulOp(b.Offset(32*i), k, v)
-			if add {
+			if name == "Add" {
 				addOp(a.Offset(32*i), v, v)
 			}
-			VMOVUPS(v, a.Offset(32*i))
+			storeOp(v, a.Offset(32*i))
 			if bits == 64 {
 				s.add(i, v)
 				continue
@@ -178,6 +198,7 @@ func greatestWord() {
 		VPAND(p.Offset(32*i), mask, v)
 		VPMAXUD(v, g, g)
 	}
+	PREFETCHT0(p.Offset(ahead))
 	ADDQ(Imm(64), p.Base)
 	SUBQ(Imm(64), size)
 	JNZ(LabelRef("loop"))
