@@ -1,0 +1,7 @@
+//go:build !linux
+
+package vfs
+
+import "os"
+
+func startWriting(*os.File, int64, int64) error { return nil }
