@@ -1,0 +1,85 @@
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tensorbench/tensorbench/results"
+)
+
+func newCompareCommand() *cobra.Command {
+	var (
+		verdict      verdictFlags
+		threshold    float64
+		allowRemoved bool
+	)
+	cmd := &cobra.Command{
+		Use:   "compare OLD NEW",
+		Short: "Give a verdict on two saved outputs of go test -bench",
+		Long: `Compare reads plain, -v and -json output of go test -bench. One of the files
+may be -, for standard input.`,
+		Example: `  go test -run '^$' -bench . -benchmem -count 10 > new.txt
+  tensorbench compare old.txt new.txt`,
+		Args: func(_ *cobra.Command, args []string) error {
+			switch {
+			case len(args) != 2:
+				return errors.New("compare needs two files: tensorbench compare OLD NEW")
+			case args[0] == "-" && args[1] == "-":
+				return errors.New("only one of OLD and NEW can be standard input")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			base, err := readSet(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			head, err := readSet(cmd, args[1])
+			if err != nil {
+				return err
+			}
+			opts := []results.Option{results.Threshold(threshold)}
+			if allowRemoved {
+				opts = append(opts, results.AllowRemoved())
+			}
+			comparison, err := results.Compare(base, head, opts...)
+			if err != nil {
+				return err
+			}
+			return verdict.finish(cmd, comparison)
+		},
+	}
+	verdict.add(cmd)
+	addThresholdFlag(cmd, &threshold)
+	addAllowRemovedFlag(cmd, &allowRemoved)
+	return cmd
+}
+
+// readSet gives up on Ctrl-C, although a read from a terminal or a pipe cannot be cancelled.
+func readSet(cmd *cobra.Command, path string) (*results.Set, error) {
+	name, in := "standard input", cmd.InOrStdin()
+	var set *results.Set
+	done := make(chan error, 1)
+	go func() {
+		if path != "-" {
+			file, err := os.Open(path)
+			if err != nil {
+				done <- err
+				return
+			}
+			defer file.Close()
+			name, in = path, file
+		}
+		var err error
+		set, err = results.Read(name, in)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return set, err
+	case <-cmd.Context().Done():
+		return nil, cmd.Context().Err()
+	}
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tensorbench/tensorbench/internal/report"
+	"github.com/tensorbench/tensorbench/internal/rule"
+	"github.com/tensorbench/tensorbench/results"
+)
+
+// verdictFlags are shared by the commands that end in a verdict.
+type verdictFlags struct {
+	format outputFormat
+	strict bool
+}
+
+func (f *verdictFlags) add(cmd *cobra.Command) {
+	addFormatFlag(cmd, &f.format)
+	cmd.Flags().BoolVar(&f.strict, "strict", false, "exit with 3 when a row is inconclusive")
+}
+
+// finish prints the comparison and returns its exit code.
+func (f *verdictFlags) finish(cmd *cobra.Command, c *results.Comparison) error {
+	var err error
+	if f.format == formatJSON {
+		err = report.JSON(cmd.OutOrStdout(), c)
+	} else {
+		err = report.Comparison(cmd.OutOrStdout(), c, f.format.style())
+	}
+	switch {
+	case err != nil:
+		return err
+	case c.Verdict == results.Failed:
+		return exitCode(exitError)
+	case c.Verdict == results.Regressed:
+		return exitCode(exitRegressed)
+	case c.Verdict == results.Inconclusive && f.strict:
+		return exitCode(exitInconclusive)
+	}
+	return nil
+}
+
+func (f outputFormat) style() report.Style {
+	if f == formatMarkdown {
+		return report.Markdown
+	}
+	return report.Text
+}
+
+func addThresholdFlag(cmd *cobra.Command, threshold *float64) {
+	*threshold = rule.DefaultThreshold
+	cmd.Flags().Var((*percent)(threshold), "threshold", "the change that a row may have")
+}
+
+func addAllowRemovedFlag(cmd *cobra.Command, allow *bool) {
+	cmd.Flags().BoolVar(allow, "allow-removed", false, "do not fail on a benchmark that is gone")
+}
+
+// percent is a share, written as 3%.
+type percent float64
+
+func (p *percent) String() string { return strconv.FormatFloat(100*float64(*p), 'g', 6, 64) + "%" }
+func (p *percent) Type() string   { return "percent" }
+
+func (p *percent) Set(text string) error {
+	number, hasSign := strings.CutSuffix(strings.TrimSpace(text), "%")
+	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	// A bare 0.5 could mean 0.5% or 50%.
+	if err != nil || !hasSign && value != 0 || rule.CheckThreshold(value) != nil {
+		return errors.New("write a percentage of 0 or more with its sign, such as 3% or 0.5%")
+	}
+	*p = percent(value / 100)
+	return nil
+}

@@ -1,0 +1,113 @@
+package benchtext
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+)
+
+const (
+	maxInputBytes = 1 << 30
+	// Longer lines are stray output; only their two ends can hold part of a result.
+	maxLineBytes = 32 << 10
+	sniffBytes   = 512
+)
+
+// decode returns r as UTF-8, whichever way it was saved.
+func decode(r io.Reader) (io.Reader, error) {
+	in := bufio.NewReader(r)
+	head, err := in.Peek(sniffBytes)
+	if bytes.HasPrefix(head, []byte{0x1f, 0x8b}) {
+		unzipped, zipErr := gzip.NewReader(in)
+		if zipErr != nil {
+			return nil, fmt.Errorf("damaged gzip data: %w", zipErr)
+		}
+		in = bufio.NewReader(unzipped)
+		head, err = in.Peek(sniffBytes)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if enc := sniffEncoding(head); enc != nil {
+		return enc.NewDecoder().Reader(in), nil
+	}
+	if bytes.Count(head, []byte{0}) > len(head)/16 {
+		return nil, errors.New("this is binary data, not the text that go test -bench prints")
+	}
+	return in, nil
+}
+
+func sniffEncoding(head []byte) encoding.Encoding {
+	starts := func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }
+	zeroEveryOther := func(first int) bool {
+		return len(head) >= 8 && head[first] == 0 && head[first+2] == 0 && head[first+4] == 0 &&
+			head[1-first] != 0 && head[3-first] != 0 && head[5-first] != 0
+	}
+	switch {
+	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
+		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
+	case starts("\xff\xfe"), starts("\xfe\xff"), zeroEveryOther(1):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case zeroEveryOther(0):
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	}
+	return nil
+}
+
+// lineSplitter cuts a stream at LF, CRLF or CR, and keeps only the ends of an overlong line.
+type lineSplitter struct {
+	emit    func(line string) error
+	line    []byte
+	afterCR bool
+	total   int64
+}
+
+func (s *lineSplitter) Write(p []byte) (int, error) {
+	if s.total += int64(len(p)); s.total > maxInputBytes {
+		return 0, fmt.Errorf("the text is larger than the limit of %d MiB", maxInputBytes>>20)
+	}
+	for rest := p; len(rest) > 0; {
+		end := bytes.IndexAny(rest, "\r\n")
+		if end < 0 {
+			s.add(rest)
+			break
+		}
+		s.add(rest[:end])
+		// An empty line after a CR is the rest of a CRLF or a CRCRLF.
+		if len(s.line) > 0 || !s.afterCR {
+			if err := s.flush(); err != nil {
+				return 0, err
+			}
+		}
+		s.afterCR, rest = rest[end] == '\r', rest[end+1:]
+	}
+	return len(p), nil
+}
+
+func (s *lineSplitter) add(p []byte) {
+	s.line = append(s.line, p...)
+	if len(s.line) > maxLineBytes {
+		s.line = append(s.line[:maxLineBytes/2], s.line[len(s.line)-maxLineBytes/2:]...)
+	}
+}
+
+func (s *lineSplitter) flush() error {
+	line := string(s.line)
+	s.line = s.line[:0]
+	return s.emit(line)
+}
+
+// finish emits a last line that has no line end.
+func (s *lineSplitter) finish() error {
+	if len(s.line) == 0 {
+		return nil
+	}
+	return s.flush()
+}

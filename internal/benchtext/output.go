@@ -1,0 +1,82 @@
+// Package benchtext reads what go test -bench prints, as people really save it.
+//
+// x/perf's benchfmt parses the result lines. This package finds them first, in
+// plain, -v and -json output, under CI prefixes and between stray prints, and
+// it notices the failures that benchfmt passes over.
+package benchtext
+
+import (
+	"slices"
+	"strings"
+)
+
+// ID names a benchmark. Name is as printed, with its -N suffix.
+type ID struct{ Package, Name string }
+
+// Output is everything that one file or stream reported.
+type Output struct {
+	Source     string
+	Benchmarks []*Benchmark // in order of first appearance
+	Failures   []Failure
+	Skips      []Failure
+	Units      map[string]Unit     // from Unit lines, by normalised unit
+	Config     map[string][]string // the distinct values of each key in configKeys
+
+	byID map[ID]*Benchmark
+}
+
+// PairingKey marks two files whose nth samples were measured as a pair.
+const PairingKey = "tensorbench-pairs"
+
+// MachineKeys are the configuration lines that describe the machine.
+var MachineKeys = []string{"goos", "goarch", "cpu"}
+
+// Benchmark holds the samples of one benchmark.
+type Benchmark struct {
+	ID
+	Series []*Series
+}
+
+// Series holds the samples of one benchmark in one normalised unit.
+type Series struct {
+	Unit      string
+	Values    []float64
+	NonFinite int // NaN and Inf values, which are not in Values
+}
+
+// Unit is what Unit lines said about a unit.
+type Unit struct {
+	Better string // "higher", "lower" or ""
+	Exact  bool
+}
+
+// Failure is a benchmark, a test or, without a name, a package that did not finish.
+// Go prints the name without its -N suffix when the first iteration fails.
+type Failure struct {
+	ID
+	Message string
+	Count   int
+}
+
+// Find returns the benchmark, or nil.
+func (o *Output) Find(id ID) *Benchmark { return o.byID[id] }
+
+// Find returns the samples in that unit, or nil. The benchmark may be nil.
+func (b *Benchmark) Find(unit string) *Series {
+	if b == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(b.Series, func(s *Series) bool { return s.Unit == unit }); i >= 0 {
+		return b.Series[i]
+	}
+	return nil
+}
+
+// SplitProcs splits BenchmarkX-4 into BenchmarkX and -4.
+func SplitProcs(name string) (stem, suffix string) {
+	stem = strings.TrimRight(name, "0123456789")
+	if stem == name || !strings.HasSuffix(stem, "-") {
+		return name, ""
+	}
+	return stem[:len(stem)-1], name[len(stem)-1:]
+}

@@ -1,0 +1,67 @@
+// Package report shows comparisons and runs as text, Markdown and JSON.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"golang.org/x/perf/benchunit"
+)
+
+// JSON writes v as indented JSON.
+func JSON(w io.Writer, v any) error {
+	enc := json.NewEncoder(w)
+	enc.SetIndent("", "  ")
+	return enc.Encode(v)
+}
+
+// quantity formats a value with a prefix and, for time and bytes, its unit: 1.530µs, 4.000KiB.
+func quantity(value float64, unit string) string {
+	numerator, _, _ := strings.Cut(unit, "/")
+	class, symbol := benchunit.ClassOf(unit), ""
+	switch {
+	case numerator == "sec" || strings.HasSuffix(numerator, "-sec"):
+		symbol = "s"
+	case class == benchunit.Binary || unit == "peak-resolution":
+		class, symbol = benchunit.Binary, "B"
+	}
+	size := math.Abs(value)
+	switch {
+	case size < 1024 && value == math.Trunc(value):
+		return fmt.Sprintf("%.0f%s", value, symbol)
+	case size < 1000 && symbol != "s":
+		return fmt.Sprintf("%.4g%s", value, symbol)
+	}
+	return benchunit.Scale(value, class) + symbol
+}
+
+func optionalQuantity(value *float64, unit string) string {
+	if value == nil {
+		return "-"
+	}
+	return quantity(*value, unit)
+}
+
+func signedPercent(share float64) string {
+	if math.Abs(share) < 0.0005 {
+		return "0.0%"
+	}
+	return fmt.Sprintf("%+.1f%%", 100*share)
+}
+
+func shortName(name string) string {
+	if name == "" {
+		return "(package)"
+	}
+	return name
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

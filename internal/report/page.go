@@ -1,0 +1,110 @@
+package report
+
+import (
+	"io"
+	"strings"
+
+	"github.com/tensorbench/tensorbench/internal/table"
+)
+
+// Style is how a report is marked up.
+type Style int
+
+const (
+	Text Style = iota
+	Markdown
+)
+
+// page collects a report's blocks, and escapes all text for its style.
+type page struct {
+	style  Style
+	blocks []string
+}
+
+func (p *page) escape(text string) string {
+	if p.style == Markdown {
+		return table.EscapeMarkdown(text)
+	}
+	return table.Plain(text)
+}
+
+func (p *page) paragraph(text string) { p.blocks = append(p.blocks, p.escape(text)+"\n") }
+
+func (p *page) headline(text string) {
+	if p.style == Markdown {
+		p.blocks = append(p.blocks, "### "+p.escape(text)+"\n")
+		return
+	}
+	p.paragraph(text)
+}
+
+func (p *page) table(title string, t *table.Table) {
+	body := t.Text()
+	if p.style == Markdown {
+		body = t.Markdown()
+	}
+	switch {
+	case title == "":
+	case p.style == Markdown:
+		body = "**" + p.escape(title) + "**\n\n" + body
+	default:
+		body = p.escape(title) + "\n" + body
+	}
+	p.blocks = append(p.blocks, body)
+}
+
+// item is a line with lines of detail, such as a stack, under it.
+type item struct{ title, detail string }
+
+func (p *page) list(items []item) {
+	var out strings.Builder
+	for _, it := range items {
+		if p.style == Markdown {
+			out.WriteString("- ")
+		}
+		out.WriteString(p.escape(it.title) + "\n")
+		if it.detail == "" {
+			continue
+		}
+		// In a Markdown list, an indented block is literal whatever it holds.
+		indent := "    "
+		if p.style == Markdown {
+			indent = "      "
+			out.WriteString("\n")
+		}
+		for line := range strings.SplitSeq(strings.TrimRight(it.detail, "\n"), "\n") {
+			out.WriteString(strings.TrimRight(indent+table.Plain(strings.ReplaceAll(line, "\t", "    ")), " ") + "\n")
+		}
+	}
+	if len(items) > 0 {
+		p.blocks = append(p.blocks, out.String())
+	}
+}
+
+func (p *page) warnings(warnings []string) {
+	var items []item
+	for _, warning := range warnings {
+		title, detail, _ := strings.Cut(warning, "\n")
+		items = append(items, item{"warning: " + title, detail})
+	}
+	p.list(items)
+}
+
+func (p *page) writeTo(w io.Writer) error {
+	_, err := io.WriteString(w, strings.Join(p.blocks, "\n"))
+	return err
+}
+
+// groupBy groups items by key, in order of first appearance.
+func groupBy[T any](items []T, key func(T) string) [][]T {
+	var groups [][]T
+	index := map[string]int{}
+	for _, it := range items {
+		i, ok := index[key(it)]
+		if !ok {
+			i, index[key(it)], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], it)
+	}
+	return groups
+}

@@ -1,0 +1,202 @@
+package results
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tensorbench/tensorbench/internal/benchtext"
+	"github.com/tensorbench/tensorbench/internal/rule"
+	"github.com/tensorbench/tensorbench/internal/stats"
+)
+
+// Compare judges head against base. Medians and p-values are benchstat's. The
+// two files that one gate run saved are recognised, and compared pair by pair.
+func Compare(base, head *Set, opts ...Option) (*Comparison, error) {
+	if base == nil || head == nil || base.out == nil || head.out == nil {
+		return nil, errors.New("results: Compare needs two sets from Read")
+	}
+	c := &comparer{base: base.out, head: head.out, settings: settings{threshold: rule.DefaultThreshold}}
+	for _, opt := range opts {
+		if opt != nil {
+			opt.apply(&c.settings)
+		}
+	}
+	if err := rule.CheckThreshold(c.threshold); err != nil {
+		return nil, err
+	}
+	if err := c.checkDirections(); err != nil {
+		return nil, err
+	}
+
+	matches, warnings := matchBenchmarks(c.base, c.head)
+	c.warnings = append(warnings, machineWarnings(c.base, c.head)...)
+	c.skips = map[benchtext.ID]string{}
+	for _, skip := range c.head.Skips {
+		c.skips[skip.ID] = skip.Message
+	}
+	for _, m := range matches {
+		c.addRows(m)
+	}
+	c.judge()
+	return NewComparison(c.rows, c.warnings), nil
+}
+
+type comparer struct {
+	settings
+	base, head *benchtext.Output
+	skips      map[benchtext.ID]string
+	rows       []Row
+	measured   []measuredRow
+	warnings   []string
+}
+
+// measuredRow has samples on both sides. It waits until the number of such rows is known.
+type measuredRow struct {
+	index      int
+	base, head []float64
+	rule       rule.Rule
+	exact      bool // declared so by a Unit line
+}
+
+func (c *comparer) checkDirections() error {
+	for unit, b := range c.base.Units {
+		if h := c.head.Units[unit]; b.Better != "" && h.Better != "" && b.Better != h.Better {
+			return fmt.Errorf("%s declares Unit %s better=%s, but %s declares better=%s: make them agree",
+				c.base.Source, unit, b.Better, c.head.Source, h.Better)
+		}
+	}
+	return nil
+}
+
+func (c *comparer) addRows(m *match) {
+	row := Row{Package: m.Package, Name: m.Name, Unit: rule.Time, Gated: true}
+	if len(m.failures) > 0 {
+		row.Verdict, row.Note = Failed, strings.Join(m.failures, "\n")
+		c.rows = append(c.rows, row)
+		return
+	}
+	hasTime := m.base.Find(rule.Time) != nil && m.head.Find(rule.Time) != nil
+	for _, unit := range m.units() {
+		b, h := c.base.Units[unit], c.head.Units[unit]
+		declared := benchtext.Unit{Better: cmp.Or(h.Better, b.Better), Exact: b.Exact || h.Exact}
+		r := rule.For(unit, declared, hasTime || m.base == nil || m.head == nil, c.threshold)
+		if unit == rule.Peak {
+			r.Floor = max(median(m.base.Find(rule.PeakResolution)), median(m.head.Find(rule.PeakResolution)))
+		}
+		row.Unit, row.Gated = unit, r.Gated
+		c.rows = append(c.rows, c.fill(row, m, r, declared.Exact))
+	}
+}
+
+func (m *match) units() []string {
+	var units []string
+	for _, b := range []*benchtext.Benchmark{m.base, m.head} {
+		if b == nil {
+			continue
+		}
+		for _, s := range b.Series {
+			if !slices.Contains(units, s.Unit) {
+				units = append(units, s.Unit)
+			}
+		}
+	}
+	return units
+}
+
+func median(s *benchtext.Series) float64 {
+	if s == nil || len(s.Values) == 0 {
+		return 0
+	}
+	return stats.Median(s.Values)
+}
+
+// fill settles a row that cannot be measured, and queues one that can.
+func (c *comparer) fill(row Row, m *match, r rule.Rule, exact bool) Row {
+	base, head := m.base.Find(row.Unit), m.head.Find(row.Unit)
+	for i, s := range []*benchtext.Series{base, head} {
+		if s == nil || s.NonFinite == 0 {
+			continue
+		}
+		source := []string{c.base.Source, c.head.Source}[i]
+		if len(s.Values) == 0 {
+			row.Verdict, row.Note = Failed, "no value in "+source+" is a finite number"
+			return row
+		}
+		c.warnings = append(c.warnings, fmt.Sprintf("%s: left out %d non-finite %s values of %s", source, s.NonFinite, row.Unit, row.Name))
+	}
+	switch {
+	case base == nil:
+		row.Verdict, row.Head, row.N = Added, new(median(head)), len(head.Values)
+	case head == nil:
+		row.Verdict, row.Base, row.N = Removed, new(median(base)), len(base.Values)
+		row.Gated = row.Gated && !c.allowRemoved
+		row.Note = c.explainRemoval(m, row.Unit)
+	default:
+		c.measured = append(c.measured, measuredRow{len(c.rows), base.Values, head.Values, r, exact})
+	}
+	return row
+}
+
+func (c *comparer) explainRemoval(m *match, unit string) string {
+	const cure = "; if that is intended, pass --allow-removed"
+	if m.head != nil {
+		return fmt.Sprintf("%s is missing from %s: run both sides with the same flags, such as -benchmem%s", unit, c.head.Source, cure)
+	}
+	stem, _ := benchtext.SplitProcs(m.Name)
+	if reason, ok := c.skips[benchtext.ID{Package: m.Package, Name: stem}]; ok {
+		return fmt.Sprintf("skipped in %s (%s)%s", c.head.Source, reason, cure)
+	}
+	return fmt.Sprintf("missing from %s: it was deleted, renamed or skipped, or a crash came first%s", c.head.Source, cure)
+}
+
+// noiseless reports whether a row needs no statistics. Allocation counts that
+// repeat exactly would otherwise widen the interval of every other row.
+func (m measuredRow) noiseless() bool {
+	repeats := func(values []float64) bool { return len(values) >= 3 && slices.Min(values) == slices.Max(values) }
+	return m.exact || m.rule.Memory && repeats(m.base) && repeats(m.head)
+}
+
+func (c *comparer) judge() {
+	noisy := 0
+	for _, m := range c.measured {
+		if m.rule.Gated && !m.noiseless() {
+			noisy++
+		}
+	}
+	alpha := rule.Alpha / float64(max(noisy, 1))
+	needed := stats.SamplesNeeded(alpha)
+	for _, m := range c.measured {
+		e, row := c.estimate(m, alpha), &c.rows[m.index]
+		row.Base, row.Head, row.Change, row.CI, row.P = e.Figures()
+		row.N, row.Verdict = e.N, Verdict(m.rule.Judge(e))
+		if row.Verdict != Inconclusive || !row.Gated {
+			continue
+		}
+		row.Detectable = m.rule.Detectable(e)
+		if !e.Bounded() {
+			row.Note = fmt.Sprintf("too few samples to show a change of any size: use -count %d or more", needed)
+		}
+	}
+}
+
+func (c *comparer) estimate(m measuredRow, alpha float64) stats.Estimate {
+	run := c.base.Config[benchtext.PairingKey]
+	switch {
+	case m.exact:
+		return stats.Exact(m.base, m.head)
+	case len(run) == 1 && slices.Equal(run, c.head.Config[benchtext.PairingKey]) && len(m.base) == len(m.head):
+		groups := make([]stats.Group, len(m.base))
+		for i := range groups {
+			groups[i] = stats.Group{{Base: m.base[i], Head: m.head[i], Iterations: 1}}
+		}
+		return stats.Total(groups, alpha)
+	}
+	e := stats.Unpaired(m.base, m.head, alpha)
+	if m.noiseless() {
+		e.Lo, e.Hi = e.Head-e.Base, e.Head-e.Base
+	}
+	return e
+}

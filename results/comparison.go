@@ -1,0 +1,82 @@
+package results
+
+// A Verdict is the outcome of a row, or of a whole comparison.
+type Verdict string
+
+// The verdicts of a row. A comparison is Failed, Regressed, Inconclusive or Passed.
+const (
+	// Regressed and Improved mean that the interval excludes zero and the estimate is past the threshold.
+	Regressed Verdict = "regressed"
+	Improved  Verdict = "improved"
+	// Unchanged means that the interval rules out a change past the threshold.
+	Unchanged Verdict = "unchanged"
+	// Inconclusive means that the samples show neither.
+	Inconclusive Verdict = "inconclusive"
+	// Added and Removed mean that the row is on one side only.
+	Added   Verdict = "added"
+	Removed Verdict = "removed"
+	// Failed means that the benchmark failed, panicked or timed out.
+	Failed Verdict = "failed"
+	// Passed means that no gated row stands in the way.
+	Passed Verdict = "passed"
+)
+
+// A Comparison is the verdict on a change. It marshals to the JSON that the command prints.
+type Comparison struct {
+	Schema     int      `json:"schema"`
+	Verdict    Verdict  `json:"verdict"`
+	Warnings   []string `json:"warnings"`
+	Benchmarks []Row    `json:"benchmarks"`
+}
+
+// A Row compares one benchmark in one unit. A figure that does not exist is nil.
+type Row struct {
+	Package string `json:"package"`
+	// Name is as Go prints it. It is empty when a whole package failed.
+	Name string `json:"name"`
+	// Unit is normalised as by benchstat: sec/op for ns/op, B/s for MB/s.
+	Unit string   `json:"unit"`
+	Base *float64 `json:"base"`
+	Head *float64 `json:"head"`
+	// Change is Head/Base - 1.
+	Change *float64 `json:"change"`
+	// CI bounds Change. All intervals of a comparison hold together with 95% confidence.
+	CI *[2]float64 `json:"ci"`
+	// P is the p-value of "no change" for this row alone.
+	P *float64 `json:"p"`
+	// N is the number of samples on the side that has fewer.
+	N       int     `json:"n"`
+	Verdict Verdict `json:"verdict"`
+	// Gated is false for a row that is shown but does not count towards the comparison's verdict.
+	Gated bool `json:"gated"`
+	// Detectable is the size of change that an inconclusive row could have shown.
+	Detectable *float64 `json:"detectable,omitempty"`
+	// Note says why a row failed or could not be settled. It may have several lines.
+	Note string `json:"note,omitempty"`
+}
+
+// NewComparison sums up rows. Among the gated ones, a failure or removal
+// outranks a regression, and a regression outranks an inconclusive row.
+func NewComparison(rows []Row, warnings []string) *Comparison {
+	seen := map[Verdict]bool{}
+	for _, row := range rows {
+		if row.Gated {
+			seen[row.Verdict] = true
+		}
+	}
+	c := &Comparison{
+		Schema:     1,
+		Verdict:    Passed,
+		Warnings:   append([]string{}, warnings...),
+		Benchmarks: append([]Row{}, rows...),
+	}
+	switch {
+	case seen[Failed] || seen[Removed]:
+		c.Verdict = Failed
+	case seen[Regressed]:
+		c.Verdict = Regressed
+	case seen[Inconclusive]:
+		c.Verdict = Inconclusive
+	}
+	return c
+}
