@@ -1,0 +1,124 @@
+//go:build go1.23
+
+package memprobe
+
+import (
+	"runtime"
+	"time"
+)
+
+// A Benchmark runs a whole benchmark function with n operations, its setup and
+// teardown included. Nothing tells where one ends and the next begins.
+type Benchmark func(n int) error
+
+// fewestOps lets each window of a run span two whole operations.
+const fewestOps = 16
+
+// Peak measures a run of one operation. The setup counts.
+func (b Benchmark) Peak() (PeakResult, error) {
+	return Peak(PeakOptions{Sites: true}, func(func()) error { return b(1) })
+}
+
+// A cost is what one run took, and what it left behind.
+type cost struct {
+	bytes, objects    int64
+	goroutines, files int64
+	time              time.Duration
+}
+
+func (b Benchmark) cost(n int) (cost, error) {
+	files := settleFiles()
+	goroutines := runtime.NumGoroutine()
+	before, start := readTotals(), time.Now()
+	err := b(n)
+	elapsed, after := time.Since(start), readTotals()
+	return cost{
+		bytes:      after.bytes - before.bytes,
+		objects:    after.objects - before.objects,
+		goroutines: int64(Goroutines(goroutines) - goroutines),
+		files:      int64(OpenFiles() - files),
+		time:       elapsed,
+	}, err
+}
+
+// ChooseOps returns a number of operations for [Benchmark.Leaks] that is quick
+// and gives it enough samples. Use one number for all runs that are compared.
+func (b Benchmark) ChooseOps() (int, error) {
+	if err := b(1); err != nil { // whatever is done only once
+		return 0, err
+	}
+	setup, err := b.cost(1)
+	if err != nil {
+		return 0, err
+	}
+	for n := fewestOps; ; n *= 4 {
+		c, err := b.cost(n)
+		if err != nil {
+			return 0, err
+		}
+		bytes, elapsed := c.bytes-setup.bytes, c.time-setup.time
+		// With little allocation, samples come only from the scheduler's ticks.
+		dense := bytes >= 32*pageSize
+		if n >= 1<<14 || dense && n >= 1<<12 ||
+			bytes >= 32<<20 || c.objects-setup.objects >= 50_000 ||
+			c.goroutines >= mostLeakedGoroutines/8 || c.files >= mostLeakedFiles/4 ||
+			elapsed >= 300*time.Millisecond || dense && elapsed >= 50*time.Millisecond {
+			return n, nil
+		}
+	}
+}
+
+// Leaks finds what grows with the number of operations. What the setup holds
+// does not, and is no leak. It watches the inside of a run of n operations, so
+// it sees a leak into an object that the benchmark drops or closes at its end.
+// It needs a process started under [StopTheWorld].
+func (b Benchmark) Leaks(n int) (LeakResult, error) {
+	n = max(n, fewestOps)
+	half, whole, err := b.halfAndWhole(n)
+	if err != nil {
+		return LeakResult{}, err
+	}
+	setupBytes := max(0, 2*half.bytes-whole.bytes)
+	result, err := b.watchGrowth(n, setupBytes, whole)
+	if err != nil {
+		return LeakResult{}, err
+	}
+	result.Ops, result.FilesCounted = n, OpenFiles() >= 0
+
+	// What outlives the run can be counted exactly, and the setup's share cancels.
+	rate := func(half, whole int64) float64 {
+		if half <= 0 || whole-half <= countNoise {
+			return 0
+		}
+		return float64(whole-half) / float64(n-n/2)
+	}
+	if left := rate(half.goroutines, whole.goroutines); left > 0.9*result.Goroutines.PerOp {
+		result.Goroutines.PerOp = left
+	}
+	if left := rate(half.files, whole.files); left > 0.9*result.Files.PerOp {
+		result.Files.PerOp = left
+		result.Files.Sites, err = findFileSites(func() error { return b(min(n, int(16/left)+1)) })
+	}
+	for _, leak := range []*Leak{&result.Goroutines, &result.Files} {
+		if leak.PerOp == 0 {
+			leak.Sites = nil
+		}
+	}
+	return result, err
+}
+
+// halfAndWhole runs n/2 and n operations, after a run that warms caches up.
+func (b Benchmark) halfAndWhole(n int) (half, whole cost, err error) {
+	warmUp, err := b.cost(n / 2)
+	if err != nil {
+		return half, whole, err
+	}
+	if warmUp.bytes < 4*mostGarbage {
+		defer setGCPercent(-1)() // a collection would close the files that were dropped
+	}
+	if half, err = b.cost(n / 2); err != nil {
+		return half, whole, err
+	}
+	whole, err = b.cost(n)
+	return half, whole, err
+}

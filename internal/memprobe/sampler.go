@@ -1,0 +1,152 @@
+//go:build go1.23
+
+package memprobe
+
+import (
+	"runtime"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	pageSize = 8 << 10
+	// naturalStep is how much is allocated between two collections under GOGC=0.
+	naturalStep = 1 << 20
+	// smallestPad is the least size that the runtime counts at once and exactly.
+	smallestPad = 40 << 10
+	// idlePolls is how often the sampler finds nothing new before it sleeps between polls.
+	idlePolls = 2000
+)
+
+// A sampler is a goroutine that makes the runtime collect each time the
+// workload has allocated one more step. Only a collection can tell live memory
+// from garbage, so each collection is one sample.
+//
+// Steps of naturalStep and more come from GOGC. For smaller ones a concurrent
+// collector is prodded by hand. One that stops the world yields to the sampler
+// after each collection, and the sampler then uses up the rest of naturalStep
+// with garbage of its own, a pad, so that the workload sets off the next
+// collection itself, at the same place on every run.
+type sampler struct {
+	step     func(allocated int64, now counters) int64 // given what the workload has allocated
+	visit    func(now counters) (allocated int64)      // called after each collection that the sampler sees
+	patience time.Duration                             // if positive, the longest time between collections
+
+	reader               counterReader
+	start                counters
+	percent              int
+	pads                 []pad // by collection since start, as far as there is room
+	padBytes, padObjects int64
+	visitBytes           int64
+	stopping             atomic.Bool
+	begun, done          chan struct{}
+}
+
+// A pad is the sampler's garbage before one collection.
+type pad struct {
+	size int32
+	live bool // it set off the collection, which therefore counted it
+}
+
+// prepare does all the allocating, so that it can come before a baseline.
+func (s *sampler) prepare() {
+	s.reader = newCounterReader()
+	s.begun, s.done = make(chan struct{}), make(chan struct{})
+	if stopsTheWorld {
+		s.pads = make([]pad, 1<<13)
+	}
+	go s.loop()
+}
+
+// during samples while f runs. The caller restores GOGC.
+func (s *sampler) during(f func() error) error {
+	s.start = s.reader.read()
+	debug.SetGCPercent(0)
+	s.begun <- struct{}{}
+	<-s.begun
+	defer func() {
+		s.stopping.Store(true)
+		<-s.done
+	}()
+	return f()
+}
+
+func (s *sampler) loop() {
+	defer close(s.done)
+	<-s.begun
+	s.begun <- struct{}{}
+	sampled, sampledAt := s.start, time.Now()
+	previous, idle := s.start, 0
+	for !s.stopping.Load() {
+		now := s.reader.read()
+		step := s.step(now.allocated-s.start.allocated-s.padBytes-s.visitBytes, now)
+		fresh := now.allocated - sampled.allocated
+		switch {
+		case now.cycles != sampled.cycles:
+			sampled, sampledAt = now, time.Now()
+			own := s.visit(now)
+			s.visitBytes += own
+			s.aim(now, step+own)
+		case stopsTheWorld && s.patience > 0 && time.Since(sampledAt) > s.patience:
+			// runtime.GC would let the workload run on unwatched while it sweeps.
+			s.pad(now, max(naturalStep, now.goal-now.live))
+			continue
+		case stopsTheWorld || fresh < step:
+		case fresh >= naturalStep || idle >= idlePolls/10:
+			runtime.GC()
+			continue
+		default:
+			// Once the last sweep is over, this makes the workload's next allocation
+			// collect, and hold it back until marking ends, which runtime.GC does not.
+			debug.SetGCPercent(s.percent)
+		}
+		if now != previous {
+			previous, idle = now, 0
+		}
+		if idle++; idle < idlePolls {
+			runtime.Gosched()
+		} else {
+			time.Sleep(100 * time.Microsecond) // lets the scheduler poll the network
+		}
+	}
+}
+
+// aim sets the next collection one step ahead.
+func (s *sampler) aim(now counters, step int64) {
+	const heapMinimum = 4 << 20 // below it, GOGC is a share of this and not of the heap
+	percent := 0
+	if step > naturalStep {
+		percent = int(min(100*step/max(now.live, heapMinimum), 1<<20))
+	}
+	if percent != s.percent {
+		s.percent = percent
+		debug.SetGCPercent(percent)
+	} else if stopsTheWorld && percent == 0 {
+		s.pad(now, min(naturalStep, now.goal-now.live)-step)
+	}
+}
+
+//go:noinline
+func (s *sampler) pad(now counters, size int64) {
+	size -= size % pageSize
+	if size < smallestPad {
+		return
+	}
+	garbage := make([]byte, size)
+	collected := s.reader.read().cycles != now.cycles
+	runtime.KeepAlive(garbage)
+	s.padBytes += size
+	s.padObjects++
+	if i := now.cycles - s.start.cycles; i < int64(len(s.pads)) {
+		s.pads[i] = pad{int32(size), collected}
+	}
+}
+
+// padBefore returns the pad before the ith collection since the start, counting from 0.
+func (s *sampler) padBefore(i int64) pad {
+	if i < 0 || i >= int64(len(s.pads)) {
+		return pad{}
+	}
+	return s.pads[i]
+}

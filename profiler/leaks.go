@@ -1,0 +1,94 @@
+package profiler
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/tensorbench/tensorbench/internal/memprobe"
+)
+
+// A Leak is the steady growth of one resource. The zero value is no leak.
+type Leak struct {
+	PerOp float64
+	Sites []Site // where what is still held came from, largest first
+}
+
+// A LeakReport is the verdict of [Leaks].
+type LeakReport struct {
+	Bytes, Goroutines, Files Leak
+	FilesCounted             bool // false where the system does not list open files
+	Ops                      int  // operations behind the verdict
+}
+
+// Leaked reports whether anything leaks.
+func (r LeakReport) Leaked() bool {
+	return r.Bytes.PerOp > 0 || r.Goroutines.PerOp > 0 || r.Files.PerOp > 0
+}
+
+func (r LeakReport) String() string {
+	if !r.Leaked() {
+		return fmt.Sprintf("no leak in %d operations", r.Ops)
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "still growing after %d operations:", r.Ops)
+	write := func(leak Leak, noun string, amount func(int64) string) {
+		if leak.PerOp > 0 {
+			fmt.Fprintf(&b, "\n%.2f %s an operation", leak.PerOp, noun)
+			writeSites(&b, leak.Sites, amount)
+		}
+	}
+	count := func(n int64) string { return strconv.FormatInt(n, 10) }
+	write(r.Goroutines, "goroutines", count)
+	write(r.Files, "file descriptors", count)
+	write(r.Bytes, "bytes", formatBytes)
+	return b.String()
+}
+
+// Leaks calls op many times and reports the bytes, goroutines and file
+// descriptors that pile up. Growth that stops, as in a warm-up or a bounded
+// cache, is no leak; see [WarmUp] and [LeakTime] for a cache that fills slowly.
+// It takes turns with other measurements as [Measure] does.
+func Leaks(ctx context.Context, op func() error, opts ...Option) (LeakReport, error) {
+	s, err := resolve(opts)
+	if err != nil {
+		return LeakReport{}, err
+	}
+	if op == nil {
+		return LeakReport{}, errNilFunc
+	}
+	var r memprobe.LeakResult
+	err = exclusively(ctx, func() (err error) {
+		r, err = memprobe.Leaks(ctx, s.leak, op)
+		return err
+	})
+	export := func(l memprobe.Leak) Leak { return Leak{l.PerOp, exportSites(l.Sites)} }
+	return LeakReport{export(r.Bytes), export(r.Goroutines), export(r.Files), r.FilesCounted, r.Ops}, err
+}
+
+// TB is the part of testing.TB that [Check] needs.
+type TB interface {
+	Helper()
+	Errorf(format string, args ...any)
+}
+
+// Check fails the test if op returns an error, leaks, or breaks a [PeakLimit].
+// Other goroutines count too, so do not use it beside parallel tests.
+func Check(t TB, op func() error, opts ...Option) {
+	t.Helper()
+	ctx := context.Background()
+	report, err := Leaks(ctx, op, opts...)
+	if err != nil {
+		t.Errorf("memory check: %v", err)
+		return
+	}
+	if report.Leaked() {
+		t.Errorf("leak: %v", report)
+	}
+	if s, _ := resolve(opts); s.hasLimit {
+		if _, err := Measure(ctx, func(context.Context) error { return op() }, opts...); err != nil {
+			t.Errorf("memory check: %v", err)
+		}
+	}
+}

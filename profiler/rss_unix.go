@@ -1,0 +1,20 @@
+//go:build unix
+
+package profiler
+
+import (
+	"runtime"
+	"syscall"
+)
+
+func peakRSS() int64 {
+	var usage syscall.Rusage
+	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) != nil {
+		return 0
+	}
+	peak := int64(usage.Maxrss) //nolint:unconvert // it has 32 bits on some systems
+	if runtime.GOOS == "darwin" || runtime.GOOS == "ios" {
+		return peak
+	}
+	return peak << 10
+}
