@@ -96,3 +96,29 @@ func ExampleLoader_Restore() {
 	// after: [2 3] <nil>
 	// after: [4 5] <nil>
 }
+
+func ExampleOpen() {
+	file, err := dataset.Open(context.Background(), "testdata/plants.csv")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer file.Close()
+	fmt.Println(file.Skipped)
+
+	features, err := file.Matrix(tensor.Float32, "height", "leaves")
+	if err != nil {
+		log.Fatal(err)
+	}
+	labels, err := file.Tensor("flowering")
+	if err != nil {
+		log.Fatal(err)
+	}
+	ds, err := dataset.FromTensors(dataset.Column{Name: "x", Tensor: features}, dataset.Column{Name: "y", Tensor: labels})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(ds.Len(), ds.Fields(), tensor.MustValues[float32](features))
+	// Output:
+	// [{name line 4: "fern" is not a number}]
+	// 3 [x float32[2] y bool[]] [12.5 8 NaN 3 40.25 21]
+}

@@ -1,0 +1,149 @@
+package parquet_test
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tensorbench/tensorbench/dataset"
+	"github.com/tensorbench/tensorbench/dataset/parquet"
+	"github.com/tensorbench/tensorbench/tensor"
+)
+
+func ExampleOpen() {
+	file, err := parquet.Open(context.Background(), "testdata/dictionary.parquet", "grids", "bool")
+	if err != nil {
+		log.Fatal(err)
+	}
+	ds, err := file.Dataset()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(ds.Len(), ds.Fields())
+	// Output: 3 [grids int64[2 3] bool bool[]]
+}
+
+// describe gives each column's first values, or the reason it was skipped.
+func describe(t *testing.T, path string) map[string]string {
+	t.Helper()
+	file, err := parquet.Open(t.Context(), path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	columns := map[string]string{}
+	for _, c := range file.Columns {
+		values := tensor.MustValues[float64](tensor.Must(c.Tensor.To(tensor.Float64)))
+		columns[c.Name] = fmt.Sprint(c.Tensor, " ", values[:min(len(values), 8)])
+	}
+	for _, s := range file.Skipped {
+		columns[s.Name] = s.Reason
+	}
+	return columns
+}
+
+func TestFilesFromArrow(t *testing.T) {
+	want := map[string]string{
+		"bool":      "bool[3] [1 0 1]",
+		"int8":      "int8[3] [-128 0 127]",
+		"uint16":    "uint16[3] [0 1 65535]",
+		"int32":     "int32[3] [-1 0 1]",
+		"uint32":    "uint32[3] [0 1 4.294967295e+09]",
+		"uint64":    "uint64[3] [0 1 1.8446744073709552e+19]",
+		"float16":   "float16[3] [1.5 -2 0]",
+		"float64":   "float64[3] [0.1 -2.5 1e+300]",
+		"holes":     "float64[3] [1 NaN -3]",
+		"pairs":     "float32[3 2] [1 2 3 NaN 5 6]",
+		"grids":     "int64[3 2 3] [0 1 2 3 4 5 6 7]",
+		"point.x":   "float64[3] [1 2 3]",
+		"point.tag": "it holds text",
+		"ragged":    "its lists differ in length, first in row 2",
+		"short_end": "its lists differ in length, first in row 3",
+		"null_list": "row 2 has a null or empty list",
+		"big_holes": "it has nulls, which need float64, and integers too large for that",
+		"price":     "it holds values of type DECIMAL(3,2)",
+		"day":       "it holds values of type DATE",
+		"map":       "it holds maps",
+	}
+	for path, want := range map[string]map[string]string{
+		"testdata/dictionary.parquet": want,
+		"testdata/plain-v2.parquet":   want,
+		"testdata/empty.parquet":      {"int32": "int32[0] []", "pairs": "float32[0 0] []"},
+	} {
+		if diff := cmp.Diff(want, describe(t, path)); diff != "" {
+			t.Errorf("%s:\n%s", path, diff)
+		}
+	}
+	if _, err := parquet.Open(t.Context(), "testdata/empty.parquet", "absent"); !errors.Is(err, dataset.ErrNotFound) {
+		t.Errorf("an absent column gave %v", err)
+	}
+}
+
+// The values are those that pyarrow reads.
+func TestPublicFiles(t *testing.T) {
+	const folder = "../../../shared/public/parquet"
+	if _, err := os.Stat(folder); err != nil {
+		t.Skip("no ../shared/public/parquet beside the repository")
+	}
+	for _, c := range []struct{ file, column, want string }{
+		{"alltypes_plain", "id", "int32[8] [4 5 6 7 2 3 0 1]"},
+		{"alltypes_plain", "bool_col", "bool[8] [1 0 1 0 1 0 1 0]"},
+		{"alltypes_plain", "timestamp_col", "it holds timestamps"},
+		{"alltypes_plain.snappy", "double_col", "float64[2] [0 10.1]"},
+		{"alltypes_dictionary", "bigint_col", "int64[2] [0 10]"},
+		{"alltypes_dictionary", "string_col", "it holds text or raw bytes"},
+		{"byte_stream_split.zstd", "f32", "float32[300] [1.764052391052246 0.40015721321105957 "},
+		{"float16_nonzeros_and_nans", "x", "float16[8] [NaN 1 -2 NaN 0 -1 -0 2]"},
+		{"int32_with_null_pages", "int32_field", "float64[1000] [-6.54807448e+08 -4.65559769e+08 "},
+		{"list_columns", "int64_list", "its lists differ in length"},
+	} {
+		if got := describe(t, filepath.Join(folder, c.file+".parquet"))[c.column]; !strings.HasPrefix(got, c.want) {
+			t.Errorf("%s: column %s is %s, want %s", c.file, c.column, got, c.want)
+		}
+	}
+}
+
+func TestDamagedHeadersGiveAnErrorAndNoLargeAllocation(t *testing.T) {
+	whole, err := os.ReadFile("testdata/plain-v2.parquet")
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "damaged.parquet")
+	try := func(data []byte) error {
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := parquet.Open(t.Context(), path)
+		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 64<<20 {
+			t.Errorf("allocated %d bytes, with the error %v", after.TotalAlloc-before.TotalAlloc, err)
+		}
+		return err
+	}
+	const firstPageBody = 20
+	footer := len(whole) - 8 - int(binary.LittleEndian.Uint32(whole[len(whole)-8:]))
+	for at := range whole {
+		if at%90 == 0 && !errors.Is(try(whole[:at]), dataset.ErrCorrupt) {
+			t.Fatalf("a file cut to %d bytes gave no error", at)
+		}
+		if firstPageBody <= at && at < footer {
+			continue
+		}
+		// This reads as a size of a gigabyte or two. In a name it goes unnoticed.
+		damaged := slices.Clone(whole)
+		copy(damaged[at:], "\xfe\xff\xff\xff\x07")
+		if err := try(damaged); err != nil && !errors.Is(err, dataset.ErrCorrupt) {
+			t.Errorf("damage at byte %d gave an error of no kind: %v", at, err)
+		}
+	}
+}

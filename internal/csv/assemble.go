@@ -1,0 +1,89 @@
+package csv
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/tensorbench/tensorbench/internal/format"
+	"github.com/tensorbench/tensorbench/tensor"
+)
+
+// assemble settles the type of each column and joins its parts.
+func assemble(l *layout, chunks []*chunk, columns [][]int64, contents *format.Contents) {
+	blankRows := 0
+	for _, c := range chunks {
+		blankRows += c.blankRows
+	}
+	if blankRows > 0 {
+		contents.Notef("blank rows passed over: %d", blankRows)
+	}
+	for i, name := range uniqueNames(l.names, contents) {
+		var whole part
+		for _, c := range chunks {
+			p := c.parts[i]
+			whole.seen |= p.seen
+			whole.firstText = cmp.Or(whole.firstText, p.firstText)
+			whole.firstBoolean = cmp.Or(whole.firstBoolean, p.firstBoolean)
+			whole.firstInexact = cmp.Or(whole.firstInexact, p.firstInexact)
+		}
+		if offset, fault := whole.fault(); fault != "" {
+			cell, _, _, _ := l.cell(offset)
+			reason := fmt.Sprintf("line %d: %.40q %s", lineAt(chunks, offset), toUTF8(cell), fault)
+			contents.Skipped = append(contents.Skipped, format.Skipped{Name: name, Reason: reason})
+			continue
+		}
+		if whole.seen == missing && l.names[i] == "" {
+			contents.Notef("column %d has no name and no values, and is passed over", i+1)
+			continue
+		}
+		values := columns[i][:0]
+		for _, c := range chunks {
+			stretch := c.parts[i].values[:c.rows]
+			if whole.seen&needsFloat != 0 && c.parts[i].seen&needsFloat == 0 {
+				toFloats(stretch)
+			}
+			if len(values) == c.firstRow {
+				values = values[:len(values)+c.rows]
+			} else {
+				values = append(values, stretch...) // closes the gap that blank rows left
+			}
+		}
+		contents.Columns = append(contents.Columns, format.Column{Name: name, Tensor: typed(values, whole.seen)})
+	}
+}
+
+// fault says which cell keeps a column from being a tensor, if one does.
+func (p part) fault() (offset int, fault string) {
+	switch {
+	case p.seen&textCell != 0:
+		return p.firstText - 1, "is not a number"
+	case p.seen&boolean != 0 && p.seen&numeric != 0:
+		return p.firstBoolean - 1, "is in a column of numbers"
+	case p.firstInexact != 0 && p.seen&needsFloat != 0 && p.seen&float == 0:
+		return p.firstInexact - 1, "would lose digits: the column has missing cells or exceeds int64, so it needs float64"
+	}
+	return 0, ""
+}
+
+func typed(values []int64, seen kind) tensor.Tensor {
+	t := tensor.Vector(values)
+	switch seen {
+	case integer:
+		return t
+	case boolean:
+		return tensor.Must(t.To(tensor.Bool))
+	}
+	return tensor.Must(tensor.FromBytes(tensor.Float64, t.Bytes(), len(values)))
+}
+
+// lineAt spares each skipped column a count from the top of the file.
+func lineAt(chunks []*chunk, offset int) int {
+	line := chunks[0].line(chunks[0].from)
+	for _, c := range chunks {
+		if offset < c.to {
+			return line + scanner{text: c.text[c.from:]}.line(offset-c.from) - 1
+		}
+		line += c.newlines
+	}
+	return line
+}

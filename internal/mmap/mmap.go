@@ -1,0 +1,56 @@
+// Package mmap gives a file's contents as a byte slice without reading them.
+package mmap
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+)
+
+// Region is a file's contents. Writes to Data never reach the file.
+type Region struct {
+	Data   []byte
+	mapped bool
+}
+
+// Open maps the file at path. What cannot be mapped, such as a pipe, is read.
+func Open(path string) (*Region, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() > math.MaxInt {
+		return nil, &fs.PathError{Op: "mmap", Path: path, Err: errors.New("too large for this platform")}
+	}
+	if info.Mode().IsRegular() && info.Size() > 0 {
+		data, err := mapFile(file, int(info.Size()))
+		if err == nil {
+			return &Region{Data: data, mapped: true}, nil
+		}
+		if !errors.Is(err, errors.ErrUnsupported) {
+			return nil, &fs.PathError{Op: "mmap", Path: path, Err: err}
+		}
+	}
+	data, err := io.ReadAll(file)
+	if err != nil {
+		return nil, err
+	}
+	return &Region{Data: data}, nil
+}
+
+// Close ends all use of Data. Closing again does nothing.
+func (r *Region) Close() error {
+	data, mapped := r.Data, r.mapped
+	*r = Region{}
+	if !mapped {
+		return nil
+	}
+	return unmap(data)
+}
