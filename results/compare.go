@@ -196,7 +196,7 @@ func (c *comparer) estimate(m measuredRow, alpha float64) stats.Estimate {
 	}
 	e := stats.Unpaired(m.base, m.head, alpha)
 	if m.noiseless() {
-		e.Lo, e.Hi = e.Head-e.Base, e.Head-e.Base
+		return e.Point()
 	}
 	return e
 }

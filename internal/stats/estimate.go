@@ -49,3 +49,9 @@ func (s scale) diff(base, shift float64) float64 {
 	}
 	return shift
 }
+
+// Point returns the estimate as if it were certain.
+func (e Estimate) Point() Estimate {
+	e.Lo, e.Hi = e.Head-e.Base, e.Head-e.Base
+	return e
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tensorbench/tensorbench/internal/runner"
+)
+
+func newGateCommand() *cobra.Command {
+	var (
+		opts      = runner.Options{Dir: ".", Budget: time.Minute}
+		verdict   verdictFlags
+		selection selectionFlags
+		save      string
+	)
+	cmd := &cobra.Command{
+		Use:   "gate [packages]",
+		Short: "Say whether the working tree is slower than its merge base",
+		Long: `Gate builds the working tree and its merge base in a scratch folder, and runs
+their benchmarks in short pairs until each is settled or the budget is spent.
+
+It exits with 0 for a pass, 1 for a regression, 2 for an error or a benchmark
+that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
+		Example: `  tensorbench gate
+  tensorbench gate --base v1.2.0 --threshold 5% --budget 2m --bench Encode ./codec`,
+		Args: packageArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if save != "" {
+				if err := os.MkdirAll(save, 0o755); err != nil {
+					return fmt.Errorf("--save needs a folder: %w", err)
+				}
+			}
+			progress := newProgress(cmd.ErrOrStderr())
+			opts.Packages, opts.Progress = args, progress.show
+			opts.Bench, opts.Short, opts.BuildFlags = selection.bench, selection.short, selection.buildFlags()
+			outcome, err := runner.Gate(cmd.Context(), opts)
+			progress.clear()
+			if err != nil {
+				return err
+			}
+			// The verdict is printed even if the samples cannot be saved.
+			status := verdict.finish(cmd, outcome.Comparison)
+			if save != "" {
+				err = errors.Join(
+					os.WriteFile(filepath.Join(save, "base.txt"), outcome.Text[0], 0o644),
+					os.WriteFile(filepath.Join(save, "head.txt"), outcome.Text[1], 0o644))
+			}
+			if err != nil {
+				return err
+			}
+			return status
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&opts.Base, "base", "", "compare with the merge base with this `revision` (default: the pull request's target, or the main branch)")
+	flags.Var((*duration)(&opts.Budget), "budget", "the most time to spend on sampling")
+	flags.Var((*duration)(&opts.Timeout), "timeout", "fail a benchmark if one run takes longer (default: half the budget, at least 10s)")
+	flags.StringVar(&save, "save", "", "write base.txt and head.txt, as benchmark text, to this `folder`")
+	addThresholdFlag(cmd, &opts.Threshold)
+	addAllowRemovedFlag(cmd, &opts.AllowRemoved)
+	selection.add(cmd)
+	verdict.add(cmd)
+	return cmd
+}

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// selectionFlags say which benchmarks are built, and how.
+type selectionFlags struct {
+	bench string
+	tags  string
+	race  bool
+	short bool
+	extra []string
+}
+
+func (f *selectionFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.bench, "bench", ".", "run the benchmarks that match this `pattern`, as with go test")
+	cmd.Flags().StringVar(&f.tags, "tags", "", "comma-separated build `tags`")
+	cmd.Flags().BoolVar(&f.race, "race", false, "build with the race detector")
+	cmd.Flags().BoolVar(&f.short, "short", false, "make testing.Short report true")
+	cmd.Flags().StringArrayVar(&f.extra, "build-flag", nil, "any other `flag` of go build, such as -gcflags=-B; may be repeated")
+}
+
+func (f *selectionFlags) buildFlags() []string {
+	flags := slices.Clone(f.extra)
+	if f.tags != "" {
+		flags = append(flags, "-tags="+f.tags)
+	}
+	if f.race {
+		flags = append(flags, "-race")
+	}
+	return flags
+}
+
+// packageArgs keeps a flag after -- from reaching the go command as a package.
+func packageArgs(_ *cobra.Command, args []string) error {
+	for _, arg := range args {
+		if arg == "" || strings.HasPrefix(arg, "-") {
+			return fmt.Errorf("%q is not a package; pass flags of the go command with --build-flag", arg)
+		}
+	}
+	return nil
+}
+
+// duration is a flag that must be positive.
+type duration time.Duration
+
+func (d *duration) Type() string { return "duration" }
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return "0"
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *duration) Set(text string) error {
+	value, err := time.ParseDuration(text)
+	if err != nil || value <= 0 {
+		return fmt.Errorf("write a positive time with its unit, such as 30s or 2m")
+	}
+	*d = duration(value)
+	return nil
+}

@@ -1,0 +1,150 @@
+// Package checkout copies a revision and the working tree out of a git
+// repository. It only reads: the tree, the index and the refs stay as they are.
+package checkout
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Repo is a git working tree.
+type Repo struct {
+	Root string // absolute, without symbolic links
+	Dir  string // where the user stands, relative to Root
+}
+
+// Open finds the repository that holds dir.
+func Open(ctx context.Context, dir string) (*Repo, error) {
+	out, err := (&Repo{Root: dir}).git(ctx, nil, "rev-parse", "--show-toplevel", "--show-prefix")
+	if errors.Is(err, exec.ErrNotFound) {
+		return nil, errors.New("git is not on the PATH: install it, or use tensorbench compare on saved outputs")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w\nrun this inside a git working tree, or use tensorbench compare on saved outputs", err)
+	}
+	root, prefix, _ := strings.Cut(out, "\n")
+	return &Repo{Root: filepath.Clean(root), Dir: filepath.Clean(prefix)}, nil
+}
+
+func (r *Repo) git(ctx context.Context, env []string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(
+		[]string{"-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"}, args)...)
+	cmd.Dir = r.Root
+	// A git hook sets these, and they would point a submodule's commands at its parent.
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
+	})
+	cmd.Env = slices.Concat(cmd.Env, []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, env)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil && stderr.Len() > 0 {
+		return "", fmt.Errorf("git %s: %s", args[0], strings.TrimSpace(stderr.String()))
+	}
+	if err != nil {
+		return "", fmt.Errorf("git %s: %w", args[0], err)
+	}
+	return strings.TrimSuffix(string(out), "\n"), nil
+}
+
+// list runs a git command that prints NUL-terminated entries.
+func (r *Repo) list(ctx context.Context, args ...string) ([]string, error) {
+	out, err := r.git(ctx, nil, args...)
+	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
+}
+
+// Commit returns the full hash of rev.
+func (r *Repo) Commit(ctx context.Context, rev string) (string, error) {
+	commit, err := r.git(ctx, nil, "rev-parse", "--verify", "--quiet", "--end-of-options", rev+"^{commit}")
+	switch {
+	case err == nil:
+		return commit, nil
+	case r.shallow(ctx):
+		return "", fmt.Errorf("%q is not a commit of this shallow clone; %s", rev, unshallow)
+	case rev == "HEAD":
+		return "", errors.New("this branch has no commit yet, so there is nothing to compare with: commit first")
+	}
+	return "", fmt.Errorf("%q is not a commit of this repository: check its spelling, or git fetch it", rev)
+}
+
+const unshallow = "fetch the history with git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'" +
+	" (GitHub Actions: fetch-depth: 0; GitLab: GIT_DEPTH: 0)"
+
+func (r *Repo) shallow(ctx context.Context) bool {
+	out, _ := r.git(ctx, nil, "rev-parse", "--is-shallow-repository")
+	return out == "true"
+}
+
+// MergeBase returns the commit at which HEAD left rev. An empty rev means the
+// target of the pull request in CI, or else the main branch; name says which.
+func (r *Repo) MergeBase(ctx context.Context, rev string) (commit, name string, err error) {
+	head, err := r.Commit(ctx, "HEAD")
+	if err != nil {
+		return "", "", err
+	}
+	name = rev
+	if rev == "" {
+		if name, err = r.defaultBase(ctx); err != nil {
+			return "", "", err
+		}
+	}
+	target, err := r.Commit(ctx, name)
+	if err != nil {
+		return "", "", err
+	}
+	commit, err = r.git(ctx, nil, "merge-base", target, head)
+	switch {
+	case err != nil && r.shallow(ctx):
+		return "", "", fmt.Errorf("this shallow clone lacks the merge base of HEAD and %s; %s", name, unshallow)
+	case err != nil:
+		return "", "", fmt.Errorf("HEAD and %s share no history: name an ancestor of HEAD with --base", name)
+	case rev == "" && commit == head && r.shallow(ctx) && !r.edited(ctx):
+		// A single-branch clone knows only its own tip, which would pass against itself.
+		return "", "", fmt.Errorf("this shallow clone has nothing older than HEAD to compare with; %s, and name the base with --base", unshallow)
+	}
+	return commit, name, nil
+}
+
+func (r *Repo) edited(ctx context.Context) bool {
+	out, _ := r.git(ctx, nil, "status", "--porcelain")
+	return out != ""
+}
+
+func (r *Repo) defaultBase(ctx context.Context) (string, error) {
+	if commit := os.Getenv("CI_MERGE_REQUEST_DIFF_BASE_SHA"); commit != "" {
+		return commit, nil
+	}
+	if branch := os.Getenv("GITHUB_BASE_REF"); branch != "" {
+		return "origin/" + branch, nil
+	}
+	// A clone of a local repository points origin/HEAD at whatever was checked out there.
+	current, _ := r.git(ctx, nil, "symbolic-ref", "--quiet", "--short", "HEAD")
+	candidates := []string{"origin/main", "origin/master", "main", "master"}
+	if remote, err := r.git(ctx, nil, "symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"); err == nil {
+		if remote == "origin/"+current {
+			candidates = append(candidates, remote)
+		} else {
+			candidates = slices.Insert(candidates, 0, remote)
+		}
+	}
+	for _, name := range candidates {
+		if _, err := r.Commit(ctx, name); err == nil {
+			return name, nil
+		}
+	}
+	if r.shallow(ctx) {
+		return "", fmt.Errorf("this shallow clone has no main branch to compare with; %s", unshallow)
+	}
+	if branches, _ := r.git(ctx, nil, "for-each-ref", "--format=%(refname:short)", "refs/heads"); branches == current {
+		return "HEAD", nil
+	}
+	return "", errors.New("there is no main or master branch to compare with: name the base with --base")
+}

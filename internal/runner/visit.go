@@ -1,0 +1,204 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/benchtext"
+	"github.com/tensorbench/tensorbench/internal/stats"
+	"github.com/tensorbench/tensorbench/internal/worker"
+)
+
+// slowStart is where a package's workers become worth keeping from one benchmark
+// to the next. Fresh ones are better: no benchmark inherits another's heap or goroutines.
+const slowStart = 100 * time.Millisecond
+
+// errBenchmark ends a visit after the benchmark's failure has been recorded.
+var errBenchmark = errors.New("the benchmark failed")
+
+// visit is a few pairs of one benchmark in one link layout.
+type visit struct {
+	*gate
+	*series
+	layout    int
+	began     time.Time
+	headFirst bool
+	startTime time.Duration
+}
+
+// sample is one side of a pair.
+type sample struct {
+	result   *benchtext.Benchmark
+	wall     time.Duration
+	headroom uint64
+}
+
+func (g *gate) visit(ctx context.Context, s *series) error {
+	p := s.pkg
+	layout := s.NextLayout(p.workerLayout)
+	if err := g.linkBoth(ctx, p, layout); err != nil {
+		return err
+	}
+	if layout != p.workerLayout {
+		p.stopWorkers()
+	}
+	p.workerLayout = layout
+
+	v := &visit{gate: g, series: s, layout: layout, began: time.Now(), headFirst: g.random.IntN(2) == 0}
+	err := v.run(ctx)
+	p.slowStart = p.slowStart || v.startTime > slowStart
+	if err != nil || !p.slowStart {
+		p.stopWorkers()
+	}
+	cost := time.Since(v.began)
+	g.spent += cost
+	s.spent += cost
+	if errors.Is(err, errBenchmark) {
+		return nil
+	}
+	return err
+}
+
+func (v *visit) run(ctx context.Context) error {
+	if v.plan.iterations == 0 {
+		if err := v.calibrate(ctx); err != nil {
+			return err
+		}
+	} else if v.plan.warmUp {
+		if _, err := v.pair(ctx, (v.plan.iterations+1)/2); err != nil {
+			return err
+		}
+	}
+	began := time.Now()
+	pairs := map[string][]stats.Pair{}
+	for i := 0; i < v.plan.pairs && (i == 0 || v.remaining() > 0); i++ {
+		n := v.jitter(v.plan.iterations)
+		samples, err := v.pair(ctx, n)
+		if err != nil {
+			return err
+		}
+		for _, row := range v.Rows {
+			if pair, ok := pairOf(samples, row.Unit, n); ok {
+				pairs[row.Unit] = append(pairs[row.Unit], pair)
+			}
+		}
+	}
+	v.visitCost = time.Since(v.began)
+	if v.Searched() == 0 {
+		v.visitCost = v.startTime + time.Since(began)
+	}
+	v.Visit(v.layout, pairs)
+	return v.probe(ctx)
+}
+
+func (v *visit) remaining() time.Duration { return v.left() - time.Since(v.began) }
+
+// jitter varies the length of samples. At one length, one side might always
+// just include a collection, or any other periodic cost, that the other just misses.
+func (v *visit) jitter(iterations int) int {
+	return max(1, int(math.Round(float64(iterations)*(0.7+0.6*v.random.Float64()))))
+}
+
+// pair samples both sides. The first pair's order is random, and the next reverses it.
+func (v *visit) pair(ctx context.Context, iterations int) (samples [2]sample, err error) {
+	order := [2]int{base, head}
+	if v.headFirst {
+		order = [2]int{head, base}
+	}
+	v.headFirst = !v.headFirst
+	// Both start before either is timed, so that the two samples are close in time.
+	for _, side := range order {
+		if !v.pkg.exclusive {
+			if err := v.ensureWorker(ctx, side); err != nil {
+				return samples, err
+			}
+		}
+	}
+	for _, side := range order {
+		if err := v.ensureWorker(ctx, side); err != nil {
+			return samples, err
+		}
+		if samples[side], err = v.take(ctx, side, worker.Request{Iterations: iterations}); err != nil {
+			return samples, err
+		}
+	}
+	return samples, nil
+}
+
+func (v *visit) ensureWorker(ctx context.Context, side int) error {
+	p := v.pkg
+	if p.workers[side] != nil {
+		return nil
+	}
+	if p.exclusive {
+		p.stopWorkers()
+	}
+	began := time.Now()
+	w, err := v.start(ctx, p.builds[side], v.layout, "TENSORBENCH_MEMORY=off", "TENSORBENCH_CHECK=off")
+	if err != nil && ctx.Err() == nil && p.workers[1-side] != nil {
+		// TestMain may hold a port or a lock.
+		v.forgive(err)
+		v.warn("two test processes of %s cannot run at once, so each sample needs its own, which is slower", p.path)
+		p.exclusive = true
+		return v.ensureWorker(ctx, side)
+	}
+	p.workers[side] = w
+	v.startTime += time.Since(began)
+	return v.blame(side, err)
+}
+
+// take runs the benchmark once on a side whose worker is alive.
+func (v *visit) take(ctx context.Context, side int, req worker.Request) (sample, error) {
+	w := v.pkg.workers[side]
+	req.Pattern = exactPattern(v.name)
+	r, err := w.request(ctx, req)
+	if err != nil {
+		return sample{}, v.blame(side, err)
+	}
+	result := r.Find(benchtext.ID{Name: printedName(v.name, w.procs)})
+	switch {
+	case len(r.Failures) > 0:
+		v.fail(side, w.side.relative(r.Failures[0].Message))
+	case result == nil:
+		v.fail(side, "it ran at first and then gave no result: it must not skip at random, and its name must be the same in every run")
+	default:
+		return sample{result, r.wall, r.Headroom}, nil
+	}
+	return sample{}, errBenchmark
+}
+
+// blame makes a crash the benchmark's failure.
+func (v *visit) blame(side int, err error) error {
+	var c *crash
+	if !errors.As(err, &c) {
+		return err
+	}
+	v.forgive(err)
+	v.fail(side, c.message)
+	return errBenchmark
+}
+
+// forgive keeps the wait for a hang out of the budget, which the other benchmarks need.
+func (v *visit) forgive(err error) {
+	if c := (*crash)(nil); errors.As(err, &c) && c.timedOut {
+		v.began = v.began.Add(v.Timeout)
+	}
+}
+
+func pairOf(samples [2]sample, unit string, iterations int) (stats.Pair, bool) {
+	b, h := samples[base].result.Find(unit), samples[head].result.Find(unit)
+	if b == nil || h == nil || len(b.Values) == 0 || len(h.Values) == 0 {
+		return stats.Pair{}, false
+	}
+	return stats.Pair{Base: b.Values[0], Head: h.Values[0], Iterations: float64(iterations)}, true
+}
+
+// value returns the result's value in that unit, or 0.
+func value(result *benchtext.Benchmark, unit string) float64 {
+	if s := result.Find(unit); s != nil && len(s.Values) > 0 {
+		return s.Values[0]
+	}
+	return 0
+}

@@ -1,0 +1,29 @@
+// Package worker runs single benchmarks on request, inside a user's test binary.
+//
+// The runner lays these files over the user's module, so they use nothing but
+// the standard library of Go 1.23.
+package worker
+
+const (
+	// OutputVariable names the file that takes what package testing prints.
+	// The benchmark's own prints go elsewhere, so they cannot split a result.
+	OutputVariable = "TENSORBENCH_OUTPUT"
+	// ReplyMark starts a Reply on standard output, among whatever else is printed.
+	ReplyMark = "\x00tensorbench-reply:"
+)
+
+// Request asks for one run. It is a line of JSON on standard input.
+type Request struct {
+	Pattern    string // as for -test.bench
+	Skip       string // as for -test.skip
+	Iterations int
+	Verbose    bool   // prints each name as it starts, and the reason for a skip
+	CPUProfile string // a file for the run's CPU profile, if any
+}
+
+// Reply follows each Request, and the start of the process.
+type Reply struct {
+	Error    string
+	Procs    int    // GOMAXPROCS, the suffix of each name
+	Headroom uint64 // the bytes that can be allocated before the next collection
+}

@@ -1,0 +1,147 @@
+package worker
+
+import (
+	"bufio"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"math/rand"
+	"os"
+	"regexp"
+	"runtime"
+	"runtime/metrics"
+	"runtime/pprof"
+	"strconv"
+	"testing"
+)
+
+// The pipes are taken before TestMain or a benchmark can read or replace them.
+var requests, replies = takeStdin(), os.Stdout
+
+func takeStdin() *os.File {
+	stdin := os.Stdin
+	if os.Getenv(OutputVariable) != "" {
+		os.Stdin, _ = os.Open(os.DevNull)
+	}
+	return stdin
+}
+
+// Serve answers requests until standard input ends. It is called from a test,
+// so TestMain has run, and flags are parsed.
+func Serve(benchmarks []testing.InternalBenchmark) error {
+	output, err := os.OpenFile(os.Getenv(OutputVariable), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	// A benchmark that starts its own binary again must not get a second worker.
+	_ = os.Unsetenv(OutputVariable)
+	s := &server{output: output, benchmarks: benchmarks, patterns: map[string]*regexp.Regexp{}}
+	padding := scatterHeap()
+	defer runtime.KeepAlive(padding)
+
+	reply(Reply{}, nil)
+	for lines := bufio.NewReader(requests); ; {
+		line, err := lines.ReadBytes('\n')
+		if err != nil {
+			// Otherwise package testing would now run every benchmark.
+			return flag.Set("test.bench", "")
+		}
+		var req Request
+		if err := json.Unmarshal(line, &req); err != nil {
+			return err
+		}
+		reply(s.handle(req))
+	}
+}
+
+func reply(r Reply, err error) {
+	if err != nil {
+		r.Error = err.Error()
+	}
+	r.Procs = runtime.GOMAXPROCS(0)
+	line, _ := json.Marshal(r)
+	fmt.Fprintf(replies, "\n%s%s\n", ReplyMark, line)
+}
+
+// scatterHeap gives each process other heap addresses. Go's allocator is nearly
+// deterministic, so one lucky placement would otherwise repeat in every process.
+func scatterHeap() [][]byte {
+	var padding [][]byte
+	for size := 8; size <= 8<<10; size += (size + 7) / 8 {
+		for n := rand.Intn(4); n > 0; n-- {
+			padding = append(padding, make([]byte, size))
+		}
+	}
+	return padding
+}
+
+type server struct {
+	output     *os.File
+	benchmarks []testing.InternalBenchmark
+	patterns   map[string]*regexp.Regexp
+}
+
+func (s *server) handle(req Request) (Reply, error) {
+	if req.CPUProfile != "" {
+		file, err := os.Create(req.CPUProfile)
+		if err != nil {
+			return Reply{}, err
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return Reply{}, err
+		}
+		defer pprof.StopCPUProfile()
+	}
+	err := s.run(req)
+	return Reply{Headroom: headroom()}, err
+}
+
+// run goes through package testing's own runner, the only way to select a sub-benchmark.
+func (s *server) run(req Request) error {
+	for name, value := range map[string]string{
+		"test.bench":     req.Pattern,
+		"test.skip":      req.Skip,
+		"test.benchtime": strconv.Itoa(req.Iterations) + "x",
+		"test.v":         strconv.FormatBool(req.Verbose),
+		"test.count":     "1",
+		"test.benchmem":  "true",
+	} {
+		if err := flag.Set(name, value); err != nil {
+			return err
+		}
+	}
+	// Package testing keeps the os.Stdout that it finds; the benchmark gets the real one back.
+	stdout := os.Stdout
+	defer func() { os.Stdout = stdout }()
+	os.Stdout = s.output
+	wrapped := make([]testing.InternalBenchmark, len(s.benchmarks))
+	for i, benchmark := range s.benchmarks {
+		wrapped[i] = testing.InternalBenchmark{Name: benchmark.Name, F: func(b *testing.B) {
+			os.Stdout = stdout
+			benchmark.F(b)
+		}}
+	}
+	testing.RunBenchmarks(s.match, wrapped)
+	return nil
+}
+
+func (s *server) match(pattern, name string) (bool, error) {
+	re := s.patterns[pattern]
+	if re == nil {
+		var err error
+		if re, err = regexp.Compile(pattern); err != nil {
+			return false, err
+		}
+		s.patterns[pattern] = re
+	}
+	return re.MatchString(name), nil
+}
+
+func headroom() uint64 {
+	samples := []metrics.Sample{{Name: "/gc/heap/goal:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	goal, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+	return goal - min(goal, live)
+}
