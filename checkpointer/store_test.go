@@ -253,15 +253,20 @@ func TestCompressionIsMeasured(t *testing.T) {
 	}
 }
 
-func TestSavingAndFillingDoNotCopyTheTensors(t *testing.T) {
-	s, big := openTemp(t, Options{}), tensors{"x": must(tensor.New(tensor.Float32, 8<<20))}
+func TestLargeTensorsAreSavedAndFilledWithoutACopy(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2)) // each core has a buffer of 1 MiB
+	values := slices.Repeat([]int16{1, 2, 3, 4, 5}, 4<<20+1)
+	s, dst := openTemp(t, Options{}), make([]int16, 1+len(values))[1:]
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	must(s.Save(t.Context(), big))
-	must(s.LoadInto(t.Context(), 0, big))
+	must(s.Save(t.Context(), tensors{"x": tensor.Vector(values)}))
+	must(s.LoadInto(t.Context(), 0, tensors{"x": tensor.Vector(dst)}))
 	runtime.ReadMemStats(&after)
-	if got := after.TotalAlloc - before.TotalAlloc; got > 1<<20 {
-		t.Errorf("allocated %d bytes for a tensor of 32 MiB", got)
+	if got := after.TotalAlloc - before.TotalAlloc; got > 4<<20 {
+		t.Errorf("allocated %d bytes for a tensor of 40 MiB", got)
+	}
+	if !tensor.Vector(dst).Equal(tensor.Vector(values)) {
+		t.Error("the values changed")
 	}
 }
 

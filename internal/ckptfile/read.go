@@ -5,10 +5,14 @@ import (
 	"encoding/binary"
 
 	"github.com/tensorbench/tensorbench/internal/fanout"
+	"github.com/tensorbench/tensorbench/internal/kernel"
 	"github.com/tensorbench/tensorbench/internal/rawmem"
 	"github.com/tensorbench/tensorbench/internal/safetensors"
 	"github.com/tensorbench/tensorbench/tensor"
 )
+
+// A load of more than cacheBytes is taken not to stay in the cache.
+const cacheBytes = 32 << 20
 
 // storedBlock says where one block of a tensor is in the file.
 type storedBlock struct {
@@ -81,17 +85,20 @@ func (f *File) locate(wanted []Tensor) (blocks []storedBlock, _ error) {
 }
 
 func (f *File) read(ctx context.Context, wanted []Tensor, blocks []storedBlock, dst []tensor.Tensor) error {
-	sums := make([]blockSums, len(wanted))
+	sums, total := make([]blockSums, len(wanted)), 0
 	for i, t := range wanted {
-		sums[i] = newBlockSums(t.Size)
+		sums[i], total = newBlockSums(t.Size), total+t.Size
 	}
+	// Reading straight into memory that is not in the cache first fetches it.
+	// It is faster to read into a buffer that is, and to stream from there.
+	buffered := dst == nil || total > cacheBytes && kernel.CanStreamCopy()
 	readers := make([]blockReader, min(fanout.Workers(len(blocks)), maxCodecs))
 	err := fanout.Each(ctx, len(readers), len(blocks), func(worker, i int) error {
 		r, b := &readers[worker], blocks[i]
 		var block []byte
-		if dst == nil {
-			r.discard = resize(r.discard, b.size)
-			block = r.discard
+		if buffered {
+			r.buffer = resize(r.buffer, b.size)
+			block = r.buffer
 		} else {
 			block = blockOf(dst[b.tensor].Bytes(), b.index)
 		}
@@ -100,6 +107,9 @@ func (f *File) read(ctx context.Context, wanted []Tensor, blocks []storedBlock, 
 		}
 		if !f.Foreign {
 			sums[b.tensor].set(b.index, block)
+		}
+		if buffered && dst != nil {
+			kernel.StreamCopy(blockOf(dst[b.tensor].Bytes(), b.index), block)
 		}
 		return nil
 	})
@@ -117,7 +127,7 @@ func (f *File) read(ctx context.Context, wanted []Tensor, blocks []storedBlock, 
 // blockReader holds one goroutine's buffers.
 type blockReader struct {
 	decompressor
-	body, discard []byte
+	body, buffer []byte
 }
 
 func (r *blockReader) read(f *File, t Tensor, b storedBlock, block []byte) error {

@@ -139,3 +139,15 @@ func gradientGreatestWordGo[T GradientFloat](src []T) (word uint32) {
 	}
 	return word
 }
+
+// CanStreamCopy reports whether [StreamCopy] is more than the built-in copy.
+func CanStreamCopy() bool { return gradientVectorLen(gradientLanes) > 0 }
+
+// StreamCopy copies src to dst without bringing dst into the cache. They must
+// not overlap.
+func StreamCopy(dst, src []byte) {
+	dst = dst[:len(src)]
+	head := copy(dst[:min(len(dst), int(-uintptr(unsafe.Pointer(unsafe.SliceData(dst)))%64))], src)
+	done := head + gradientStreamCopyVector(dst[head:], src[head:])
+	copy(dst[done:], src[done:])
+}

@@ -486,3 +486,23 @@ loop:
 	VMOVDQU    Y1, (AX)
 	VZEROUPPER
 	RET
+
+// func gradientStreamCopyAVX2(dst *byte, src *byte, size int)
+// Requires: AVX, MMX+
+TEXT ·gradientStreamCopyAVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ size+16(FP), DX
+
+loop:
+	VMOVDQU  (CX), Y0
+	VMOVNTDQ Y0, (AX)
+	VMOVDQU  32(CX), Y0
+	VMOVNTDQ Y0, 32(AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	SUBQ     $0x40, DX
+	JNZ      loop
+	SFENCE
+	VZEROUPPER
+	RET

@@ -36,3 +36,6 @@ func gradientDistance64AVX2(a *float64, b *float64, n int, sums *[16]float64)
 
 //go:noescape
 func gradientGreatestWordAVX2(p *byte, size int, mask uint64, words *[8]uint32)
+
+//go:noescape
+func gradientStreamCopyAVX2(dst *byte, src *byte, size int)

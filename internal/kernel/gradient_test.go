@@ -92,3 +92,19 @@ func testGradientBound[T GradientFloat](t *testing.T) {
 		}
 	}
 }
+
+func TestStreamCopyAtEveryLengthAndAlignment(t *testing.T) {
+	src := make([]byte, 300)
+	for i := range src {
+		src[i] = byte(i%251 + 1)
+	}
+	for n := range 260 {
+		for at := range 65 {
+			got, want := make([]byte, 400), make([]byte, 400)
+			StreamCopy(got[at:], src[at%7:][:n])
+			if copy(want[at:], src[at%7:][:n]); !slices.Equal(got, want) {
+				t.Fatalf("%d bytes at %d: got %v", n, at, got)
+			}
+		}
+	}
+}

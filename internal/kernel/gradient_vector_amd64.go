@@ -95,3 +95,11 @@ func gradientGreatestWordVector[T GradientFloat](src []T) (word uint32, n int) {
 	gradientGreatestWordAVX2(gradientFirst[byte](src), n*int(unsafe.Sizeof(src[0])), mask, &words)
 	return slices.Max(words[:]), n
 }
+
+func gradientStreamCopyVector(dst, src []byte) int {
+	n := gradientVectorLen(len(src)) &^ 63
+	if n > 0 {
+		gradientStreamCopyAVX2(&dst[0], &src[0], n)
+	}
+	return n
+}

@@ -13,3 +13,7 @@ func gradientDivideVector[T GradientFloat](_, _ []T, _ float64, _ *gradientSums)
 func gradientDistanceVector[T GradientFloat](_, _ []T, _ *gradientSums) int { return 0 }
 
 func gradientGreatestWordVector[T GradientFloat](_ []T) (word uint32, n int) { return 0, 0 }
+
+func gradientStreamCopyVector(_, _ []byte) int { return 0 }
+
+func gradientVectorLen(int) int { return 0 }

@@ -1,6 +1,6 @@
 // Command gradient generates the AVX2 loops of gradient_amd64.s.
 //
-// Every loop takes a positive multiple of 16 values. None uses a fused
+// Every loop takes a positive multiple of 16 values, or of 64 bytes. None uses a fused
 // multiply-add where it would round differently from the plain Go twin.
 package main
 
@@ -30,6 +30,7 @@ func main() {
 		distance(bits)
 	}
 	greatestWord()
+	streamCopy()
 	Generate()
 }
 
@@ -205,6 +206,30 @@ func greatestWord() {
 
 	VPMAXUD(greatest[1], greatest[0], greatest[0])
 	VMOVDQU(greatest[0], Mem{Base: Load(Param("words"), GP64())})
+	VZEROUPPER()
+	RET()
+}
+
+// streamCopy copies to an aligned dst, around the cache.
+func streamCopy() {
+	TEXT("gradientStreamCopyAVX2", NOSPLIT, "func(dst, src *byte, size int)")
+	Pragma("noescape")
+	dst := Mem{Base: Load(Param("dst"), GP64())}
+	src := Mem{Base: Load(Param("src"), GP64())}
+	size := Load(Param("size"), GP64())
+
+	Label("loop")
+	for i := range 2 {
+		v := YMM()
+		VMOVDQU(src.Offset(32*i), v)
+		VMOVNTDQ(v, dst.Offset(32*i))
+	}
+	ADDQ(Imm(64), dst.Base)
+	ADDQ(Imm(64), src.Base)
+	SUBQ(Imm(64), size)
+	JNZ(LabelRef("loop"))
+
+	SFENCE()
 	VZEROUPPER()
 	RET()
 }
