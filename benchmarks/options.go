@@ -77,6 +77,7 @@ type settings[In, Out any] struct {
 	check    func(In) Out
 	cmpOpts  []cmp.Option
 	fresh    func(In) In
+	memory   bool
 }
 
 func resolve[In, Out any](w Benchmarkable[In, Out], opts []Option) (settings[In, Out], error) {
@@ -95,6 +96,8 @@ func resolve[In, Out any](w Benchmarkable[In, Out], opts []Option) (settings[In,
 			err = setFunc(&s.check, opt.reference, "Check")
 		case fresh:
 			err = setFunc(&s.fresh, opt.clone, "Fresh")
+		case memory:
+			s.memory = true
 		case variants:
 			s.variants = append(s.variants, opt)
 			err = opt.validate(reflect.TypeOf(w))

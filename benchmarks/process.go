@@ -13,7 +13,9 @@ import (
 // declareUnits tells readers of the output which way is better. It prints once,
 // before the first result: a later print would split a result line.
 var declareUnits = sync.OnceFunc(func() {
-	fmt.Print("Unit B/s better=higher\nUnit FLOP/s better=higher\n")
+	fmt.Print("Unit B/s better=higher\nUnit FLOP/s better=higher\n" +
+		"Unit peak-B better=lower\nUnit leaked-B/op better=lower\n" +
+		"Unit leaked-goroutines/op better=lower\nUnit leaked-fds/op better=lower\n")
 })
 
 // started holds the names of the benchmarks that have run under the -cpu flag.

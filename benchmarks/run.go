@@ -38,6 +38,10 @@ func Test[In, Out any](t *testing.T, w Benchmarkable[In, Out], opts ...Option) {
 func benchmark[In, Out any](b *testing.B, j job[In, Out]) {
 	b.Helper()
 	applyFirstCPU(b)
+	withMemory, err := j.wantsMemory()
+	if err != nil {
+		b.Fatal(err)
+	}
 	in := j.workload.Setup(b, j.size)
 	// The gate checks the answer once, not before each of its many samples.
 	if j.check != nil && os.Getenv("TENSORBENCH_CHECK") != "off" {
@@ -46,7 +50,6 @@ func benchmark[In, Out any](b *testing.B, j job[In, Out]) {
 
 	b.ReportAllocs()
 	b.SetBytes(j.workload.BytesAccessed(j.size))
-	var err error
 	if j.fresh == nil {
 		err = loop(b, j.workload, in)
 	} else {
@@ -59,6 +62,11 @@ func benchmark[In, Out any](b *testing.B, j job[In, Out]) {
 	// Only now: the first call of b.Loop erases earlier metrics.
 	if flops, elapsed := j.workload.FLOPs(j.size), b.Elapsed(); flops > 0 && elapsed > 0 {
 		b.ReportMetric(float64(flops)*float64(b.N)/elapsed.Seconds(), "FLOP/s")
+	}
+	if withMemory {
+		if err := j.reportMemory(b, in); err != nil {
+			b.Fatalf("memory pass at size %d: %v", j.size, err)
+		}
 	}
 }
 

@@ -24,8 +24,9 @@ type LeakResult struct {
 
 // LeakOptions tune [Leaks]. Zero values mean the defaults.
 type LeakOptions struct {
-	WarmUp int           // operations to run before any is counted
-	Time   time.Duration // about how long to wait for growth to stop
+	WarmUp    int           // operations to run before any is counted
+	Time      time.Duration // about how long to wait for growth to stop
+	SkipSites bool
 }
 
 const (
@@ -120,7 +121,10 @@ func Leaks(ctx context.Context, opts LeakOptions, op func() error) (LeakResult, 
 			return LeakResult{}, err
 		}
 	}
-	err := result.findSites(run, opts.Time/2)
+	var err error
+	if !opts.SkipSites {
+		err = result.findSites(run, opts.Time/2)
+	}
 	runtime.KeepAlive(op) // what it refers to must not be freed before the last reading
 	return result, err
 }

@@ -93,7 +93,8 @@ func Peak(opts PeakOptions, f func(probe func()) error) (PeakResult, error) {
 	} else {
 		result.Degraded = logErr.Error()
 	}
-	result.Resolution = min(result.Resolution, result.AllocatedBytes)
+	// The measuring itself moves the heap by less than a page.
+	result.Resolution = max(min(result.Resolution, result.AllocatedBytes), pageSize)
 	result.Sites = w.sites.sites()
 	return result, err
 }
@@ -120,7 +121,7 @@ func (r *PeakResult) readPeak(cycles []cycle, padBefore func(int64) pad) {
 		possible = max(possible, c.beforeLast-int64(pad.size), c.marked, live+c.end-c.begin)
 		previous = c.survivors()
 	}
-	r.Resolution = max(possible-r.Peak, pageSize)
+	r.Resolution = possible - r.Peak
 }
 
 // A peakWatch follows the collections as runtime/metrics shows them.

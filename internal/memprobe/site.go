@@ -70,4 +70,6 @@ func isDriver(f Frame) bool {
 	return strings.HasPrefix(f.Function, ownPrefix) || f.Function == "testing.(*B).runN" || f.Function == "runtime.goexit"
 }
 
-func isSampler(f Frame) bool { return strings.HasPrefix(f.Function, ownPrefix+"(*sampler).") }
+func isSampler(f Frame) bool {
+	return f.Function == ownPrefix+"(*sampler).loop" || f.Function == ownPrefix+"(*sampler).prepare"
+}
