@@ -134,6 +134,15 @@ func copyWindow(dst, src []byte, axes []cropAxis, starts []int) {
 		copy(dst[first*axis.toStride:end*axis.toStride], src[(first+start)*axis.fromStride:])
 		return
 	}
+	if len(axes) == 2 { // spares each short line of an image a call and its clipping
+		line, shift := &axes[1], starts[1]
+		left, right := max(0, -shift), min(line.to, line.from-shift)
+		to, from, size := left*line.toStride, (left+shift)*line.fromStride, (right-left)*line.toStride
+		for i := first; i < end && size > 0; i++ {
+			copy(dst[i*axis.toStride+to:][:size], src[(i+start)*axis.fromStride+from:])
+		}
+		return
+	}
 	for i := first; i < end; i++ {
 		copyWindow(dst[i*axis.toStride:], src[(i+start)*axis.fromStride:], axes[1:], starts[1:])
 	}

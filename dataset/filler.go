@@ -170,10 +170,13 @@ func (f *filler) gather(c *chain, dst tensor.Tensor, t tile) {
 		if i+lookahead < len(indices) {
 			ahead = c.rows(indices[i+lookahead])
 		}
+		if c.fused == nil || size > lookaheadBytes {
+			prefetch(ahead)
+			ahead = nil
+		}
 		if c.fused != nil {
 			c.fused.convert(floats[i*width:][:width], c.rows(index), ahead)
 		} else {
-			prefetch(ahead)
 			copy(bytes[i*size:], c.rows(index))
 		}
 	}

@@ -147,12 +147,16 @@ func (c *chain) fuseGather() {
 	}
 }
 
-// isQuick reports whether a batch is sure to take only microseconds: it is
-// small, and runs nothing but copies and conversions.
+// isQuick reports whether a batch is sure not to take long: it is small, and
+// runs none of the user's code for its samples.
 func (p *plan) isQuick(batchBytes int) bool {
 	for _, c := range p.chains {
-		if slices.ContainsFunc(c.steps, func(s step) bool { return !s.elementwise }) {
-			return false
+		for _, s := range c.steps {
+			switch s.transform.(type) {
+			case affine, convert, crop, bindFunc:
+			default:
+				return false
+			}
 		}
 	}
 	return p.resident && batchBytes <= 1<<20

@@ -92,6 +92,10 @@ func TestCrop(t *testing.T) {
 		t.Errorf("the centre is %v %v", centre, floats(centre))
 	}
 
+	if cube := transformed(t, ramp(tensor.Uint8, 1, 4, 3, 5), dataset.CenterCrop(2, 1, 3)); !slices.Equal(cube.Bytes(), []byte{21, 22, 23, 36, 37, 38}) {
+		t.Errorf("the centre of a cube is %v", cube.Bytes())
+	}
+
 	windows := map[string]bool{}
 	crops := transformed(t, must(tensor.FromSlice(slices.Repeat([]uint8{1, 2, 3, 4}, 300), 300, 1, 2, 2)), dataset.RandomCrop(1, 0, 2, 2))
 	for i := range 300 {

@@ -25,37 +25,37 @@ func (t Tensor) To(dtype DType) (Tensor, error) {
 // integer drops the fraction and stops at the ends of the type's range; NaN
 // gives 0. Conversion to Bool gives true for anything but zero.
 func Copy(dst, src Tensor) error {
-	if dst.dtype == 0 || src.dtype == 0 {
+	if dst.DType() == 0 || src.DType() == 0 {
 		return fmt.Errorf("%w: cannot copy to or from the zero Tensor", ErrDType)
 	}
 	if !dst.SameShape(src) {
 		return fmt.Errorf("%w: cannot copy %v to %v", ErrShape, src, dst)
 	}
-	if dst.dtype == src.dtype {
+	if dst.DType() == src.DType() {
 		copy(dst.data, src.data)
 		return nil
 	}
-	switch src.dtype {
+	switch src.DType() {
 	case Bool, Uint8:
-		store(dst.dtype, dst.data, src.data)
+		store(dst.DType(), dst.data, src.data)
 	case Int8:
-		store(dst.dtype, dst.data, elements[int8](src.data))
+		store(dst.DType(), dst.data, elements[int8](src.data))
 	case Uint16:
-		store(dst.dtype, dst.data, elements[uint16](src.data))
+		store(dst.DType(), dst.data, elements[uint16](src.data))
 	case Int16:
-		store(dst.dtype, dst.data, elements[int16](src.data))
+		store(dst.DType(), dst.data, elements[int16](src.data))
 	case Uint32:
-		store(dst.dtype, dst.data, elements[uint32](src.data))
+		store(dst.DType(), dst.data, elements[uint32](src.data))
 	case Int32:
-		store(dst.dtype, dst.data, elements[int32](src.data))
+		store(dst.DType(), dst.data, elements[int32](src.data))
 	case Uint64:
-		store(dst.dtype, dst.data, elements[uint64](src.data))
+		store(dst.DType(), dst.data, elements[uint64](src.data))
 	case Int64:
-		store(dst.dtype, dst.data, elements[int64](src.data))
+		store(dst.DType(), dst.data, elements[int64](src.data))
 	case Float32:
-		store(dst.dtype, dst.data, elements[float32](src.data))
+		store(dst.DType(), dst.data, elements[float32](src.data))
 	case Float64:
-		store(dst.dtype, dst.data, elements[float64](src.data))
+		store(dst.DType(), dst.data, elements[float64](src.data))
 	default:
 		storeMinifloats(dst, src)
 	}
@@ -83,15 +83,15 @@ type number interface{ integer | float32 | float64 }
 
 // storeMinifloats goes through float32, which holds every smaller float.
 func storeMinifloats(dst, src Tensor) {
-	if dst.dtype == Float32 {
-		widen(elements[float32](dst.data), src.dtype, src.data)
+	if dst.DType() == Float32 {
+		widen(elements[float32](dst.data), src.DType(), src.data)
 		return
 	}
 	var block [256]float32
 	for done, total := 0, src.Len(); done < total; done += len(block) {
 		wide := block[:min(len(block), total-done)]
-		widen(wide, src.dtype, src.data[done*src.dtype.Size():])
-		store(dst.dtype, dst.data[done*dst.dtype.Size():], wide)
+		widen(wide, src.DType(), src.data[done*src.DType().Size():])
+		store(dst.DType(), dst.data[done*dst.DType().Size():], wide)
 	}
 }
 

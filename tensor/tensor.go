@@ -21,12 +21,10 @@ var (
 // Tensor is a typed, shaped view of contiguous elements. The zero Tensor has
 // no type and no elements.
 type Tensor struct {
-	data []byte
-	// The first dimension is kept apart so that Slice need not allocate.
-	rows   int
-	inner  []int // never changed, so views share it
-	dtype  DType
-	ranked bool // false for a scalar
+	// Four words are the most that the compiler keeps in registers, which makes
+	// a view several times cheaper.
+	data   []byte
+	layout *layout
 }
 
 // maxBytes is past the largest allocation that the Go runtime allows.
@@ -80,7 +78,7 @@ func FromSlice[T Element](values []T, shape ...int) (Tensor, error) {
 func Vector[T Element](values []T) Tensor {
 	dtype := DTypeOf[T]()
 	data := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*dtype.Size())
-	return Tensor{data: data, rows: len(values), dtype: dtype, ranked: true}
+	return Tensor{data, &vectorLayouts[dtype]}
 }
 
 // Scalar returns a tensor of rank 0 that holds value.
@@ -120,8 +118,8 @@ func Must(t Tensor, err error) Tensor {
 // Values returns the elements of t without copying them. It fails unless T is
 // their type; see [Tensor.To] for conversion.
 func Values[T Element](t Tensor) ([]T, error) {
-	if want := DTypeOf[T](); t.dtype != want {
-		return nil, fmt.Errorf("%w: tensor holds %v, not %v", ErrDType, t.dtype, want)
+	if want := DTypeOf[T](); t.DType() != want {
+		return nil, fmt.Errorf("%w: tensor holds %v, not %v", ErrDType, t.DType(), want)
 	}
 	return elements[T](t.data), nil
 }
@@ -137,14 +135,14 @@ func MustValues[T Element](t Tensor) []T {
 }
 
 // DType returns the type of the elements.
-func (t Tensor) DType() DType { return t.dtype }
+func (t Tensor) DType() DType { return t.form().dtype }
 
 // Rank returns the number of dimensions, 0 for a scalar.
 func (t Tensor) Rank() int {
-	if !t.ranked {
+	if t.form().entry == nil {
 		return 0
 	}
-	return 1 + len(t.inner)
+	return 1 + len(t.layout.inner)
 }
 
 // Dim returns the length of dimension i.
@@ -153,17 +151,17 @@ func (t Tensor) Dim(i int) int {
 		panic(fmt.Sprintf("tensor: %v has no dimension %d", t, i))
 	}
 	if i == 0 {
-		return t.rows
+		return t.rows()
 	}
-	return t.inner[i-1]
+	return t.layout.inner[i-1]
 }
 
 // Shape returns a copy of the dimensions. It is empty, not nil, for a scalar.
 func (t Tensor) Shape() []int {
-	if !t.ranked {
+	if t.Rank() == 0 {
 		return []int{}
 	}
-	return append([]int{t.rows}, t.inner...)
+	return append([]int{t.rows()}, t.layout.inner...)
 }
 
 // Len returns the number of elements, over all dimensions.
@@ -171,7 +169,7 @@ func (t Tensor) Len() int {
 	if len(t.data) == 0 {
 		return 0
 	}
-	return len(t.data) / t.dtype.Size()
+	return len(t.data) / t.layout.dtype.Size()
 }
 
 // Bytes returns the memory of the elements without copying it.
@@ -179,33 +177,32 @@ func (t Tensor) Bytes() []byte { return t.data }
 
 // Index returns a view of entry i of the first dimension, one rank lower.
 func (t Tensor) Index(i int) Tensor {
-	if !t.ranked || i < 0 || i >= t.rows {
+	if i < 0 || i == math.MaxInt || !t.hasRows(i+1) {
 		panic(fmt.Sprintf("tensor: index %d is out of range for %v", i, t))
 	}
-	stride := t.stride()
-	row := Tensor{data: t.data[i*stride : (i+1)*stride : (i+1)*stride], dtype: t.dtype}
-	if len(t.inner) > 0 {
-		row.rows, row.inner, row.ranked = t.inner[0], t.inner[1:], true
-	}
-	return row
+	stride := t.layout.stride
+	return Tensor{t.data[i*stride : (i+1)*stride : (i+1)*stride], t.layout.entry}
 }
 
 // Slice returns a view of entries [from, to) of the first dimension.
 func (t Tensor) Slice(from, to int) Tensor {
-	if !t.ranked || from < 0 || from > to || to > t.rows {
+	if from < 0 || from > to || !t.hasRows(to) {
 		panic(fmt.Sprintf("tensor: slice [%d:%d] is out of range for %v", from, to, t))
 	}
-	stride := t.stride()
-	t.data, t.rows = t.data[from*stride:to*stride:to*stride], to-from
-	return t
+	stride := t.layout.stride
+	if stride == 0 && to-from != t.layout.emptyRows {
+		shorter := *t.layout
+		shorter.emptyRows, t.layout = to-from, &shorter
+	}
+	return Tensor{t.data[from*stride : to*stride : to*stride], t.layout}
 }
 
 // Reshape returns a view of the same elements with another shape.
 func (t Tensor) Reshape(shape ...int) (Tensor, error) {
-	if err := checkSize(t.dtype, shape, len(t.data)); err != nil {
+	if err := checkSize(t.DType(), shape, len(t.data)); err != nil {
 		return Tensor{}, err
 	}
-	return shaped(t.dtype, t.data, shape), nil
+	return shaped(t.DType(), t.data, shape), nil
 }
 
 // Clone returns a copy that shares no elements with t.
@@ -218,25 +215,20 @@ func (t Tensor) Clone() Tensor {
 
 // SameShape reports whether t and u have the same dimensions.
 func (t Tensor) SameShape(u Tensor) bool {
-	return t.ranked == u.ranked && t.rows == u.rows && slices.Equal(t.inner, u.inner)
+	if t.Rank() != u.Rank() || t.Rank() == 0 {
+		return t.Rank() == u.Rank()
+	}
+	return slices.Equal(t.layout.inner, u.layout.inner) && t.rows() == u.rows()
 }
 
 // Equal reports whether t and u have the same type, shape and bits. So a NaN
 // equals itself, and 0 does not equal -0.
 func (t Tensor) Equal(u Tensor) bool {
-	return t.dtype == u.dtype && t.SameShape(u) && bytes.Equal(t.data, u.data)
+	return t.DType() == u.DType() && t.SameShape(u) && bytes.Equal(t.data, u.data)
 }
 
 // String returns the type and shape, such as "float32[2 3]".
-func (t Tensor) String() string { return fmt.Sprintf("%v%v", t.dtype, t.Shape()) }
-
-func (t Tensor) stride() int {
-	stride := t.dtype.Size()
-	for _, dim := range t.inner {
-		stride *= dim
-	}
-	return stride
-}
+func (t Tensor) String() string { return fmt.Sprintf("%v%v", t.DType(), t.Shape()) }
 
 func checkSize(dtype DType, shape []int, have int) error {
 	size, err := ByteSize(dtype, shape...)
@@ -244,15 +236,6 @@ func checkSize(dtype DType, shape []int, have int) error {
 		err = fmt.Errorf("%w: %v%v takes %d bytes, but the data has %d", ErrShape, dtype, slices.Clone(shape), size, have)
 	}
 	return err
-}
-
-func shaped(dtype DType, data []byte, shape []int) Tensor {
-	t := Tensor{data: data, dtype: dtype}
-	if len(shape) > 0 {
-		t.rows, t.ranked = shape[0], true
-		t.inner = append(t.inner, shape[1:]...)
-	}
-	return t
 }
 
 // allocate returns zeroed bytes that are aligned for every element type.

@@ -2,8 +2,10 @@ package tensor_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tensorbench/tensorbench/tensor"
@@ -79,6 +81,31 @@ func TestViewsAndCopyDoNotAllocate(t *testing.T) {
 		}
 	}); n != 0 {
 		t.Errorf("%v allocations, want 0", n)
+	}
+}
+
+func TestViewsOfEmptyTensorsAndOutOfRange(t *testing.T) {
+	empty, full := tensor.Must(tensor.New(tensor.Int8, 5, 4, 0)), tensor.Must(tensor.New(tensor.Int32, 2, 4))
+	if got := fmt.Sprint(empty.Slice(1, 3), empty.Index(4), empty.Index(4).Index(3), empty, full.Slice(2, 2)); got != "int8[2 4 0] int8[4 0] int8[0] int8[5 4 0] int32[0 4]" {
+		t.Errorf("got %s", got)
+	}
+	for name, view := range map[string]func(){
+		"empty":    func() { empty.Index(5) },
+		"end":      func() { full.Index(2) },
+		"negative": func() { full.Index(-1) },
+		"overflow": func() { full.Index(math.MaxInt/8 + 1) },
+		"slice":    func() { full.Slice(1, 3) },
+		"scalar":   func() { tensor.Scalar(1.0).Slice(0, 0) },
+		"zero":     func() { tensor.Tensor{}.Index(0) },
+	} {
+		func() {
+			defer func() {
+				if got := fmt.Sprint(recover()); !strings.Contains(got, "is out of range for") {
+					t.Errorf("%s: got the panic %s", name, got)
+				}
+			}()
+			view()
+		}()
 	}
 }
 

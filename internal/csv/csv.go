@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"context"
 	"runtime"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -77,9 +78,17 @@ func allocate(chunks []*chunk, width int) [][]int64 {
 		c.firstRow, rows = rows, rows+c.capacity
 	}
 	columns := make([][]int64, width)
-	for i := range columns {
-		columns[i] = make([]int64, rows)
+	// Clearing fresh memory is slow enough to be worth sharing out.
+	var group sync.WaitGroup
+	stride := max(1, min(runtime.GOMAXPROCS(0), len(chunks)))
+	for first := range stride {
+		group.Go(func() {
+			for i := first; i < width; i += stride {
+				columns[i] = make([]int64, rows)
+			}
+		})
 	}
+	group.Wait()
 	for _, c := range chunks {
 		c.columns = columns
 	}

@@ -28,6 +28,10 @@ const maxDigits = 19
 
 var powersOfTen = [...]uint64{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
 
+// exactPowers stops short of 1e22, the last that is exact, so that numbers with
+// all their 16 or 17 digits take one path and not, unpredictably, two.
+var exactPowers = [...]float64{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
+
 // Scan reads the longest number that starts at text[start], with the given
 // decimal mark, and returns the index after it.
 func Scan(text []byte, start int, mark byte) (value uint64, kind Kind, end int) {
@@ -79,6 +83,10 @@ func Scan(text []byte, start int, mark byte) (value uint64, kind Kind, end int) 
 	if digits <= maxDigits {
 		if kind == Integer && mantissa <= math.MaxInt64+sign && (mantissa != 0 || sign == 0) {
 			return (mantissa ^ -sign) + sign, Integer, i
+		}
+		if kind == Float && mantissa <= 1<<53 && uint(-exponent) < uint(len(exactPowers)) {
+			// Both operands are exact, so the quotient is rounded only once.
+			return math.Float64bits(float64(int64(mantissa))/exactPowers[-exponent]) | sign<<63, Float, i
 		}
 		if magnitude, ok := nearest(mantissa, exponent); ok && (kind == Float || mantissa == 0) {
 			return magnitude | sign<<63, Float, i

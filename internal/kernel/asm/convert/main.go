@@ -1,5 +1,8 @@
 // Command convert generates the AVX2 loops that widen a row to float32 and
 // normalise it while they prefetch a later row.
+//
+// A row is read once, so its prefetch is non-temporal: with an ordinary one,
+// the stream of rows pushes everything else out of the caches.
 package main
 
 import (
@@ -91,7 +94,7 @@ func generate(s source, each bool) {
 		build.Label(label)
 		for offset := 0; offset < step; offset += lanes {
 			if offset*s.size%cacheLine == 0 {
-				build.PREFETCHT0(at(ahead, s.size, offset))
+				build.PREFETCHNTA(at(ahead, s.size, offset))
 			}
 			vector(offset)
 		}
@@ -106,7 +109,7 @@ func generate(s source, each bool) {
 	loop("vectors", lanes)
 	build.Comment(fmt.Sprintf("The last %d elements, which may overlap those before.", lanes))
 	build.MOVQ(last, i)
-	build.PREFETCHT0(at(ahead, s.size, lanes-1))
+	build.PREFETCHNTA(at(ahead, s.size, lanes-1))
 	vector(0)
 	build.VZEROUPPER()
 	build.RET()
@@ -120,7 +123,7 @@ func generatePrefetch() {
 	build.ADDQ(row, end)
 	build.ANDQ(operand.I8(-cacheLine), row)
 	build.Label("lines")
-	build.PREFETCHT0(operand.Mem{Base: row})
+	build.PREFETCHNTA(operand.Mem{Base: row})
 	build.ADDQ(operand.Imm(cacheLine), row)
 	build.CMPQ(row, end)
 	build.JB(operand.LabelRef("lines"))
