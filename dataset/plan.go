@@ -10,7 +10,7 @@ import (
 
 // tileBytes bounds the samples that pass through the transforms together, so
 // that the results between steps stay in the first-level cache.
-const tileBytes = 16 << 10
+const tileBytes = 8 << 10
 
 // plan is the recipe for a batch. It does not change once made.
 type plan struct {
