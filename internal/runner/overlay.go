@@ -29,8 +29,12 @@ func overlaidPackages() map[string]fs.FS {
 // writeOverlay writes the file for go's -overlay flag, and the files that it names.
 func (b *build) writeOverlay() error {
 	imports := b.Module.Path + "/" + overlayFolder + "/"
+	testingFile, hooked := b.side.hookedTesting()
 	files := map[string]string{
-		filepath.Join(b.Dir, "tensorbench_worker_test.go"): b.workerTestFile(imports + "worker"),
+		filepath.Join(b.Dir, "tensorbench_worker_test.go"): withLanguageVersion(b.workerTestFile(imports+"worker", hooked != "")),
+	}
+	if hooked != "" {
+		files[testingFile] = hooked
 	}
 	for name, source := range overlaidPackages() {
 		entries, err := fs.Glob(source, "*.go")
@@ -45,7 +49,7 @@ func (b *build) writeOverlay() error {
 			if err != nil {
 				return err
 			}
-			files[filepath.Join(b.Module.Dir, overlayFolder, name, file)] = strings.ReplaceAll(string(text), ownPackages, imports)
+			files[filepath.Join(b.Module.Dir, overlayFolder, name, file)] = withLanguageVersion(strings.ReplaceAll(string(text), ownPackages, imports))
 		}
 	}
 
@@ -54,7 +58,7 @@ func (b *build) writeOverlay() error {
 	for path, text := range files {
 		actual := filepath.Join(b.scratch, strconv.Itoa(len(overlay.Replace))+".go")
 		overlay.Replace[path] = actual
-		if err := os.WriteFile(actual, []byte(withLanguageVersion(text)), 0o600); err != nil {
+		if err := os.WriteFile(actual, []byte(text), 0o600); err != nil {
 			return err
 		}
 	}
@@ -77,7 +81,7 @@ func withLanguageVersion(text string) string {
 
 // workerTestFile is an external test, which sees the benchmarks of both test
 // packages. Its imports have names that no user's declaration will have.
-func (b *build) workerTestFile(workerPath string) string {
+func (b *build) workerTestFile(workerPath string, hooked bool) string {
 	var list strings.Builder
 	subject := "_"
 	for _, fn := range b.functions {
@@ -91,6 +95,10 @@ func (b *build) workerTestFile(workerPath string) string {
 	if subject == "_" {
 		importSubject = ""
 	}
+	hook := "nil"
+	if hooked {
+		hook = "&tensorbenchTesting.TensorbenchBeforeRun"
+	}
 	return fmt.Sprintf(`package %s_test
 
 import (
@@ -101,10 +109,10 @@ import (
 )
 
 func %s(t *tensorbenchTesting.T) {
-	if err := tensorbenchWorker.Serve([]tensorbenchTesting.InternalBenchmark{
+	if err := tensorbenchWorker.Serve(%s, []tensorbenchTesting.InternalBenchmark{
 %s	}); err != nil {
 		t.Fatal(err)
 	}
 }
-`, b.Name, workerPath, importSubject, workerTest, &list)
+`, b.Name, workerPath, importSubject, workerTest, hook, &list)
 }

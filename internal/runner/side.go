@@ -20,6 +20,7 @@ type side struct {
 	dir       string // the user's folder, in the copy
 	scratch   string
 	env       []string
+	goroot    string
 	hasModule bool
 	ldflags   string // the user's own, from GOFLAGS
 	linker    string // the linker's help text, which lists its flags
@@ -52,6 +53,7 @@ func (g *gate) openSide(ctx context.Context, index int, commit string) (*side, e
 	}
 	values := append(strings.Split(string(out), "\n"), "", "", "")
 	gomod, gowork, goroot, goflags := values[0], values[1], values[2], values[3]
+	s.goroot = goroot
 	s.hasModule = gomod != "" && gomod != os.DevNull || gowork != "" && gowork != "off"
 	// As go test does. With -trimpath, a test has no other way to find its toolchain.
 	s.env = append(s.env, "GOROOT="+goroot, "PATH="+filepath.Join(goroot, "bin")+string(os.PathListSeparator)+os.Getenv("PATH"))

@@ -25,6 +25,7 @@ type visit struct {
 	layout    int
 	began     time.Time
 	headFirst bool
+	cpu       int
 	startTime time.Duration
 }
 
@@ -46,7 +47,7 @@ func (g *gate) visit(ctx context.Context, s *series) error {
 	}
 	p.workerLayout = layout
 
-	v := &visit{gate: g, series: s, layout: layout, began: time.Now(), headFirst: g.random.IntN(2) == 0}
+	v := &visit{gate: g, series: s, layout: layout, began: time.Now(), headFirst: g.random.IntN(2) == 0, cpu: g.random.IntN(1 << 20)}
 	err := v.run(ctx)
 	p.slowStart = p.slowStart || v.startTime > slowStart
 	if err != nil || !p.slowStart {
@@ -120,7 +121,7 @@ func (v *visit) pair(ctx context.Context, iterations int) (samples [2]sample, er
 		if err := v.ensureWorker(ctx, side); err != nil {
 			return samples, err
 		}
-		if samples[side], err = v.take(ctx, side, worker.Request{Iterations: iterations}); err != nil {
+		if samples[side], err = v.take(ctx, side, worker.Request{Iterations: iterations, Sample: v.name, CPU: v.cpu}); err != nil {
 			return samples, err
 		}
 	}

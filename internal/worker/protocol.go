@@ -17,6 +17,10 @@ type Request struct {
 	Pattern    string // as for -test.bench
 	Skip       string // as for -test.skip
 	Iterations int
+	// Sample is the name of the one benchmark that is timed, if this run is a sample.
+	Sample string
+	// CPU picks the processor on which a sample starts. Both sides of a pair get the same.
+	CPU        int
 	Verbose    bool   // prints each name as it starts, and the reason for a skip
 	CPUProfile string // a file for the run's CPU profile, if any
 }

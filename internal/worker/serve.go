@@ -12,6 +12,7 @@ import (
 	"runtime/metrics"
 	"runtime/pprof"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -27,8 +28,9 @@ func takeStdin() *os.File {
 }
 
 // Serve answers requests until standard input ends. It is called from a test,
-// so TestMain has run, and flags are parsed.
-func Serve(benchmarks []testing.InternalBenchmark) error {
+// so TestMain has run, and flags are parsed. If beforeRun is not nil, package
+// testing calls it instead of collecting garbage before each run of a benchmark.
+func Serve(beforeRun *func(name string), benchmarks []testing.InternalBenchmark) error {
 	output, err := os.OpenFile(os.Getenv(OutputVariable), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
@@ -37,6 +39,9 @@ func Serve(benchmarks []testing.InternalBenchmark) error {
 	// A benchmark that starts its own binary again must not get a second worker.
 	_ = os.Unsetenv(OutputVariable)
 	s := &server{output: output, benchmarks: benchmarks, patterns: map[string]*regexp.Regexp{}}
+	if beforeRun != nil {
+		*beforeRun = s.beforeRun
+	}
 	padding := scatterHeap()
 	defer runtime.KeepAlive(padding)
 
@@ -80,6 +85,17 @@ type server struct {
 	output     *os.File
 	benchmarks []testing.InternalBenchmark
 	patterns   map[string]*regexp.Regexp
+	current    Request
+}
+
+func (s *server) beforeRun(name string) {
+	switch {
+	case name == s.current.Sample && name != "":
+		runtime.GC()
+		moveToCPU(s.current.CPU)
+	case s.current.Sample == "" || name != "Main" && !strings.HasPrefix(s.current.Sample, name+"/"):
+		runtime.GC() // only a sample's ancestors go without
+	}
 }
 
 func (s *server) handle(req Request) (Reply, error) {
@@ -100,6 +116,7 @@ func (s *server) handle(req Request) (Reply, error) {
 
 // run goes through package testing's own runner, the only way to select a sub-benchmark.
 func (s *server) run(req Request) error {
+	s.current = req
 	for name, value := range map[string]string{
 		"test.bench":     req.Pattern,
 		"test.skip":      req.Skip,
