@@ -62,6 +62,7 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 	flags.Var((*duration)(&opts.Budget), "budget", "the most time to spend on sampling")
 	flags.Var((*duration)(&opts.Timeout), "timeout", "fail a benchmark if one run takes longer (default: half the budget, at least 10s)")
 	flags.StringVar(&save, "save", "", "write base.txt and head.txt, as benchmark text, to this `folder`")
+	flags.BoolVar(&opts.Memory, "memory", false, "also gate the peak of live memory, and leaked bytes, goroutines and files")
 	addThresholdFlag(cmd, &opts.Threshold)
 	addAllowRemovedFlag(cmd, &opts.AllowRemoved)
 	selection.add(cmd)

@@ -37,6 +37,7 @@ type growthWatch struct {
 	// What was open when most was, in case the teardown ends it all.
 	census              goroutineCensus
 	censusAt, profileAt int64
+	lastCensusAt        int64
 	fileProfile         heapProfile
 }
 
@@ -53,8 +54,9 @@ func (w *growthWatch) snapshot() {
 		w.fileProfile, w.profileAt = slices.Clone(w.profile), w.files+w.files/2
 	}
 	w.goroutines, w.files = int64(runtime.NumGoroutine()), int64(OpenFiles())
-	if w.goroutines > w.censusAt {
-		w.census, w.censusAt = takeGoroutineCensus(), w.goroutines+w.goroutines/2
+	// A census of many goroutines allocates so much that the workload gets away meanwhile.
+	if w.goroutines > w.censusAt && w.censusAt < w.lastCensusAt {
+		w.census, w.censusAt = takeGoroutineCensus(), w.goroutines+8
 	}
 }
 
@@ -80,7 +82,7 @@ func (b Benchmark) watchGrowth(n int, setupBytes int64, whole cost) (LeakResult,
 	}
 	baseCensus := takeGoroutineCensus()
 	s.prepare()
-	w.profileAt = int64(settleFiles())
+	w.profileAt, w.lastCensusAt = int64(settleFiles()), int64(runtime.NumGoroutine())+64
 	settle()
 	w.base.read()
 	if err := s.during(func() error { return b(n) }); err != nil {

@@ -87,7 +87,7 @@ func (s *sampler) loop() {
 			sampled, sampledAt = now, time.Now()
 			own := s.visit(now)
 			s.visitBytes += own
-			s.aim(now, step+own)
+			s.aim(now, step, own)
 		case stopsTheWorld && s.patience > 0 && time.Since(sampledAt) > s.patience:
 			// runtime.GC would let the workload run on unwatched while it sweeps.
 			s.pad(now, max(naturalStep, now.goal-now.live))
@@ -112,8 +112,8 @@ func (s *sampler) loop() {
 	}
 }
 
-// aim sets the next collection one step ahead.
-func (s *sampler) aim(now counters, step int64) {
+// aim sets the next collection one step ahead, past the sampler's own bytes.
+func (s *sampler) aim(now counters, step, own int64) {
 	const heapMinimum = 4 << 20 // below it, GOGC is a share of this and not of the heap
 	percent := 0
 	if step > naturalStep {
@@ -123,7 +123,7 @@ func (s *sampler) aim(now counters, step int64) {
 		s.percent = percent
 		debug.SetGCPercent(percent)
 	} else if stopsTheWorld && percent == 0 {
-		s.pad(now, min(naturalStep, now.goal-now.live)-step)
+		s.pad(now, min(naturalStep, now.goal-now.live)-step-own)
 	}
 }
 

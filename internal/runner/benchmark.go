@@ -21,6 +21,8 @@ type benchmark struct {
 
 	// From sampling: the usual series and, if long samples disagree with it, a series of those.
 	short, long *series
+
+	memory *memoryTrial // nil without the memory pass
 }
 
 func (b *benchmark) exists() bool {

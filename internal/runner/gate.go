@@ -27,6 +27,7 @@ type Options struct {
 	Budget       time.Duration // for all sampling
 	Timeout      time.Duration // for one run of one benchmark; 0 derives it from Budget
 	AllowRemoved bool
+	Memory       bool           // adds the peak and leak rows
 	Progress     func(Progress) // may be nil
 }
 
@@ -81,6 +82,11 @@ func Gate(ctx context.Context, opts Options) (*Outcome, error) {
 	defer g.close()
 	if err := g.prepare(ctx); err != nil {
 		return nil, err
+	}
+	if g.Memory {
+		if err := g.sampleMemory(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if err := g.sample(ctx); err != nil {
 		return nil, err

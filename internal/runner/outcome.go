@@ -24,6 +24,7 @@ func (g *gate) outcome() *Outcome {
 		}
 		for _, b := range p.benchmarks {
 			rows = append(rows, g.rows(b)...)
+			rows = append(rows, g.memoryRows(b)...)
 		}
 	}
 	return &Outcome{Comparison: results.NewComparison(rows, g.warnings), Text: g.text(), Sampling: g.spent}

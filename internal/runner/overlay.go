@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tensorbench/tensorbench/internal/memprobe"
 	"github.com/tensorbench/tensorbench/internal/worker"
 )
 
@@ -23,7 +24,7 @@ const (
 
 // overlaidPackages are the sources that are compiled into the user's test binary.
 func overlaidPackages() map[string]fs.FS {
-	return map[string]fs.FS{"worker": worker.Source}
+	return map[string]fs.FS{"worker": worker.Source, "memprobe": memprobe.Source}
 }
 
 // writeOverlay writes the file for go's -overlay flag, and the files that it names.

@@ -64,6 +64,7 @@ func (p *pkg) writeText(out *bytes.Buffer, side int) {
 				out.WriteByte('\n')
 			}
 		}
+		b.memory.writeText(out, name, side)
 	}
 }
 

@@ -23,6 +23,7 @@ type Request struct {
 	CPU        int
 	Verbose    bool   // prints each name as it starts, and the reason for a skip
 	CPUProfile string // a file for the run's CPU profile, if any
+	Memory     string // MeasurePeak or MeasureLeaks instead of one run, if set
 }
 
 // Reply follows each Request, and the start of the process.

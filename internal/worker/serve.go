@@ -99,6 +99,9 @@ func (s *server) beforeRun(name string) {
 }
 
 func (s *server) handle(req Request) (Reply, error) {
+	if req.Memory != "" {
+		return Reply{}, s.measureMemory(req)
+	}
 	if req.CPUProfile != "" {
 		file, err := os.Create(req.CPUProfile)
 		if err != nil {
