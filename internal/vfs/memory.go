@@ -9,15 +9,20 @@ import (
 
 // Memory is a file system in memory, in which every folder exists. It has one
 // user, so Lock always succeeds. The zero Memory is empty.
-type Memory struct{ files sync.Map } // path to *memoryFile
+type Memory struct {
+	mu    sync.Mutex
+	files map[string]*memoryFile
+}
 
 func (*Memory) Mkdir(string) error             { return nil }
 func (*Memory) SyncDir(string) error           { return nil }
 func (*Memory) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
 
 func (m *Memory) List(dir string) (names []string, _ error) {
-	for path := range m.files.Range {
-		if path := path.(string); filepath.Dir(path) == dir {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for path := range m.files {
+		if filepath.Dir(path) == dir {
 			names = append(names, filepath.Base(path))
 		}
 	}
@@ -25,33 +30,41 @@ func (m *Memory) List(dir string) (names []string, _ error) {
 }
 
 func (m *Memory) Create(path string) (Writer, error) {
-	f := new(memoryFile)
-	m.files.Store(path, f)
-	return f, nil
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.files == nil {
+		m.files = map[string]*memoryFile{}
+	}
+	m.files[path] = new(memoryFile)
+	return m.files[path], nil
 }
 
-func (m *Memory) Open(path string) (Reader, error) {
-	f, ok := m.files.Load(path)
+// with calls use, under the lock, on a file that must exist.
+func (m *Memory) with(op, path string, use func(*memoryFile)) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	f, ok := m.files[path]
 	if !ok {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
+		return &fs.PathError{Op: op, Path: path, Err: fs.ErrNotExist}
 	}
-	return f.(*memoryFile), nil
+	use(f)
+	return nil
+}
+
+func (m *Memory) Open(path string) (r Reader, err error) {
+	err = m.with("open", path, func(f *memoryFile) { r = f })
+	return r, err
 }
 
 func (m *Memory) Rename(from, to string) error {
-	f, ok := m.files.LoadAndDelete(from)
-	if !ok {
-		return &fs.PathError{Op: "rename", Path: from, Err: fs.ErrNotExist}
-	}
-	m.files.Store(to, f)
-	return nil
+	return m.with("rename", from, func(f *memoryFile) {
+		delete(m.files, from)
+		m.files[to] = f
+	})
 }
 
 func (m *Memory) Remove(path string) error {
-	if _, ok := m.files.LoadAndDelete(path); !ok {
-		return &fs.PathError{Op: "remove", Path: path, Err: fs.ErrNotExist}
-	}
-	return nil
+	return m.with("remove", path, func(*memoryFile) { delete(m.files, path) })
 }
 
 const pageSize = 1 << 20
