@@ -1,41 +1,31 @@
-"""Time PyTorch and safetensors on the work of the checkpointer's benchmarks.
-
-Prints Go's benchmark text format. The Go side is BenchmarkGradientStep and
-BenchmarkLargeCheckpoint* in benchmarks/suites. An argument picks the rows whose
-name contains it.
-"""
+"""The checkpointer beside PyTorch and safetensors. Arguments pick from: step save pause load first."""
 
 import os
-import statistics
+import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
+import safetensors.numpy
 import safetensors.torch
 import torch
+from measure import Measurement, go_benchmark, go_suite, medians, python_call, report
 
 LAYERS = 64
 Model = dict[str, torch.Tensor]
 
 
-def measure(name: str, work: Callable[[], object], runs: int) -> None:
-    """Print the median time of work, after one run to warm up."""
-    if len(sys.argv) > 1 and sys.argv[1] not in name:
-        return
+def warm(work: Callable[[], object], at_least: float) -> Measurement:
     work()
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter_ns()
-        result = work()
-        times.append(time.perf_counter_ns() - start)
-        del result  # freeing is off the clock
-    print(f"Benchmark{name}\t{runs}\t{statistics.median(times):.0f} ns/op", flush=True)
+    return python_call(work, at_least)
 
 
-def gradient_step() -> None:
-    """Take the mean of 4 micro-batches in place, and clip it to norm 1."""
+def new_model() -> Model:
+    return {f"layer{i:04}": torch.randn(1 << 20) * 0.02 for i in range(LAYERS)}
+
+
+def compare_step(suite: Path, _folder: Path) -> None:
     batches = [[torch.randn(262_144) * 0.02 for _ in range(LAYERS)] for _ in range(4)]
     sums = [torch.zeros_like(grad) for grad in batches[0]]
 
@@ -56,8 +46,15 @@ def gradient_step() -> None:
         accumulate()
         torch._foreach_mul_(sums, min(1.0 / len(batches), 1.0 / norm()))
 
-    measure("GradientStep/peer=pytorch", step, 30)
-    measure("GradientStep/peer=pytorch-fused", fused_step, 30)
+    peer = f"PyTorch {torch.__version__} foreach"
+    seconds = medians(
+        {
+            "tensorbench": go_benchmark(suite, "^BenchmarkGradientStep$", "15x"),
+            peer: warm(step, 0.6),
+            "the same, mean and clip fused by hand": warm(fused_step, 0.6),
+        }
+    )
+    report("Mean of 4 micro-batches of 64 x 262,144 float32, clipped to norm 1", seconds, {peer: 1.15})
 
 
 def sync(path: Path) -> None:
@@ -69,7 +66,7 @@ def sync(path: Path) -> None:
 
 
 def durably(write: Callable[[Path], object], path: Path) -> Callable[[], None]:
-    """Return a save that replaces the one before, as a store with Keep 1 does."""
+    """Returns a save that replaces the one before, as a store with Keep 1 does."""
 
     def save() -> None:
         temporary = path.with_suffix(".tmp")
@@ -81,41 +78,107 @@ def durably(write: Callable[[Path], object], path: Path) -> Callable[[], None]:
     return save
 
 
-def save_and_load(folder: Path) -> None:
-    model = {f"layer{i:04}": torch.randn(1 << 20) * 0.02 for i in range(LAYERS)}
-    plain, pickled = folder / "model.safetensors", folder / "model.pt"
+def compare_save(suite: Path, folder: Path) -> None:
+    model = new_model()
 
     def write_raw(path: Path) -> None:
         with path.open("wb") as file:
             for tensor in model.values():
                 file.write(tensor.numpy().data)
 
-    def write_plain(path: Path) -> None:
-        safetensors.torch.save_file(model, path)
+    peers = {
+        "raw write and fsync": warm(durably(write_raw, folder / "raw"), 3),
+        "safetensors and fsync": warm(durably(lambda path: safetensors.torch.save_file(model, path), folder / "st"), 3),
+    }
+    seconds = medians({"tensorbench": go_benchmark(suite, "^BenchmarkLargeCheckpointSave$", "5x"), **peers})
+    report("Durable save of 64 x 4 MiB; only ours has checksums", seconds, dict.fromkeys(peers, 0.95))
 
-    def load_plain() -> Model:
-        # load_file only maps the file, so read it to have it in memory.
-        mapped = safetensors.torch.load_file(plain)
-        return {name: tensor.clone() for name, tensor in mapped.items()}
 
-    def load_plain_into() -> None:
+def compare_pause(suite: Path, _folder: Path) -> None:
+    seconds = medians(
+        {
+            "tensorbench": go_benchmark(suite, "^BenchmarkLargeCheckpointPause$", "3x"),
+            "one copy": go_benchmark(suite, "^BenchmarkLargeCheckpointCopy$", "10x"),
+        },
+        rounds=3,
+    )
+    report("Pause of an asynchronous save of 64 x 4 MiB", seconds, {"one copy": 0.67})
+
+
+def write_files(model: Model, folder: Path) -> tuple[Path, Path]:
+    plain, pickled = folder / "model.safetensors", folder / "model.pt"
+    durably(lambda path: safetensors.torch.save_file(model, path), plain)()
+    durably(lambda path: torch.save(model, path), pickled)()
+    return plain, pickled
+
+
+def compare_load(suite: Path, folder: Path) -> None:
+    model = new_model()
+    plain, pickled = write_files(model, folder)
+
+    # safetensors.torch.load_file only maps the file, so these two also read it.
+    def load() -> Model:
+        return {name: tensor.clone() for name, tensor in safetensors.torch.load_file(plain).items()}
+
+    def load_into() -> None:
         for name, tensor in safetensors.torch.load_file(plain).items():
             model[name].copy_(tensor)
 
-    measure("LargeCheckpointSave/peer=raw", durably(write_raw, folder / "raw"), 7)
-    measure("LargeCheckpointSave/peer=safetensors", durably(write_plain, plain), 7)
-    durably(write_plain, plain)()
-    durably(lambda path: torch.save(model, path), pickled)()
-    measure("LargeCheckpointLoad/peer=safetensors", load_plain, 15)
-    measure("LargeCheckpointLoad/peer=torch.load", lambda: torch.load(pickled), 15)
-    measure("LargeCheckpointLoadInto/peer=safetensors", load_plain_into, 15)
+    seconds = medians(
+        {
+            "tensorbench": go_benchmark(suite, "^BenchmarkLargeCheckpointLoad$", "40x"),
+            "safetensors.torch": warm(load, 0.6),
+            "safetensors.numpy": warm(lambda: safetensors.numpy.load_file(plain), 0.6),
+            "torch.load": warm(lambda: torch.load(pickled), 0.6),
+        }
+    )
+    targets = {"safetensors.torch": 0.8, "safetensors.numpy": 0.8, "torch.load": 1}
+    report("Load of 64 x 4 MiB from the page cache; only ours is verified", seconds, targets)
+    seconds = medians(
+        {
+            "tensorbench": go_benchmark(suite, "^BenchmarkLargeCheckpointLoadInto$", "10x"),
+            "safetensors.torch": warm(load_into, 0.5),
+        }
+    )
+    report("The same, into existing buffers", seconds, {"safetensors.torch": 0.8})
+
+
+def first_call(module: str, function: str, path: Path) -> Measurement:
+    program = (
+        f"import sys, time, {module}; start = time.perf_counter(); "
+        f"model = {module}.{function}(sys.argv[1]); print(time.perf_counter() - start)"
+    )
+    return lambda: float(subprocess.check_output([sys.executable, "-c", program, path]))
+
+
+def compare_first_load(suite: Path, folder: Path) -> None:
+    """A resumed run loads once, and pays for touching new memory."""
+    plain, pickled = write_files(new_model(), folder)
+    seconds = medians(
+        {
+            "tensorbench": go_benchmark(suite, "^BenchmarkLargeCheckpointLoad$", "1x", {"TENSORBENCH_CHECK": "off"}),
+            "safetensors.numpy": first_call("safetensors.numpy", "load_file", plain),
+            "torch.load": first_call("torch", "load", pickled),
+        }
+    )
+    report("The first such load in a process", seconds, {"safetensors.numpy": 0.8, "torch.load": 1})
 
 
 def main() -> None:
     torch.manual_seed(0)
-    gradient_step()
-    with tempfile.TemporaryDirectory() as folder:
-        save_and_load(Path(folder))
+    parts = {
+        "step": compare_step,
+        "save": compare_save,
+        "pause": compare_pause,
+        "load": compare_load,
+        "first": compare_first_load,
+    }
+    if unknown := set(sys.argv[1:]) - set(parts):
+        sys.exit(f"peers: {sorted(unknown)} is not among {list(parts)}")
+    with go_suite() as suite:
+        for name in sys.argv[1:] or parts:
+            with tempfile.TemporaryDirectory() as folder:
+                parts[name](suite, Path(folder))
 
 
 if __name__ == "__main__":
