@@ -44,6 +44,7 @@ func parse(ctx context.Context, file []byte, opts Options, chunkBytes int) (*for
 		return nil, err
 	}
 
+	text = l.text
 	var chunks []*chunk
 	for start := l.start; start < len(text); {
 		end := l.recordAfter(start, start+chunkBytes)

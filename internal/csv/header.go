@@ -16,6 +16,8 @@ func (l *layout) findHeader(s sample, given *bool, notes *format.Contents) error
 	first, named := s.firstRecord(numbers, width)
 	if given != nil {
 		named = *given
+	} else if named && s.looksMistyped(first, numbers) {
+		return format.Corruptf("line %d mixes words and numbers, so it may be the columns' names or a row with a mistake; say whether there is a header", s.line(s.records[first].start))
 	} else if !named && s.looksNumbered(first, numbers) {
 		return format.Corruptf("line %d: consecutive numbers may be the columns' names or the first row; say whether there is a header", s.line(s.records[first].start))
 	}
@@ -40,7 +42,52 @@ func (l *layout) findHeader(s sample, given *bool, notes *format.Contents) error
 		l.names = append(l.names, name(cell))
 	}
 	l.start = r.end
+	if first+2 < len(s.records) {
+		if units := s.records[first+1]; units.count(numbers, textCell) > 1 && units.count(numbers, numeric|boolean) == 0 {
+			notes.Notef("line %d has words under the header, such as units, and is not read", s.line(units.start))
+			l.start = units.end
+		}
+	}
 	return nil
+}
+
+// count returns how many of the given columns hold one of the kinds of cell.
+func (r record) count(columns []int, kinds kind) int {
+	n := 0
+	for _, column := range columns {
+		if column < len(r.cells) && guessKind(r.cells[column])&kinds != 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// looksMistyped reports whether a header has as many numbers as words above the
+// numeric columns, and they do not simply count, as in "label,0,1,2".
+func (s sample) looksMistyped(index int, numbers []int) bool {
+	r := s.records[index]
+	values := slices.DeleteFunc(slices.Clone(numbers), func(column int) bool { return r.count([]int{column}, numeric) == 0 })
+	_, counting := r.counts(values)
+	return len(values) > 0 && len(values) >= r.count(numbers, textCell) && counting < 2
+}
+
+// counts returns the run of consecutive integers that the given columns hold,
+// with a length of 0 if they hold anything else.
+func (r record) counts(columns []int) (from, length int) {
+	for _, column := range columns {
+		if column >= len(r.cells) || len(r.cells[column]) == 0 {
+			continue
+		}
+		n, err := strconv.Atoi(string(r.cells[column]))
+		if length == 0 {
+			from = n
+		}
+		if err != nil || n != from+length {
+			return 0, 0
+		}
+		length++
+	}
+	return from, length
 }
 
 // numericColumns returns the columns that mostly hold values, and the number of
@@ -112,28 +159,12 @@ func (s sample) firstRecord(numbers []int, width int) (index int, named bool) {
 // looksNumbered reports whether a record counts from 0, as pandas names columns
 // by default, or counts years, while the next record does not count at all.
 func (s sample) looksNumbered(index int, numbers []int) bool {
-	counts := func(r record) (from, length int) {
-		for _, column := range numbers {
-			if column >= len(r.cells) || len(r.cells[column]) == 0 {
-				continue
-			}
-			n, err := strconv.Atoi(string(r.cells[column]))
-			if length == 0 {
-				from = n
-			}
-			if err != nil || n != from+length {
-				return 0, 0
-			}
-			length++
-		}
-		return from, length
-	}
 	if index+1 == len(s.records) {
 		return false
 	}
 	next := s.records[index+1]
-	from, length := counts(s.records[index])
-	if _, nextLength := counts(next); length < 2 || nextLength >= length {
+	from, length := s.records[index].counts(numbers)
+	if _, nextLength := next.counts(numbers); length < 2 || nextLength >= length {
 		return false
 	}
 	fractional := slices.ContainsFunc(next.cells, func(cell []byte) bool { return guessKind(cell) == float })

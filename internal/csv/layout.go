@@ -46,6 +46,7 @@ func detectLayout(text []byte, opts Options, notes *format.Contents) (*layout, e
 	if err := l.findHeader(s, opts.Header, notes); err != nil {
 		return nil, err
 	}
+	l.cutTotal(notes)
 	if l.notation, err = l.chooseNotation(byte(opts.Decimal)); err != nil {
 		return nil, err
 	}
@@ -56,6 +57,21 @@ func detectLayout(text []byte, opts Options, notes *format.Contents) (*layout, e
 		notes.Notef("numbers have a decimal comma")
 	}
 	return l, nil
+}
+
+var totalRow = regexp.MustCompile(`(?i)^[\s",;|]*((?:grand )?totals?|sum|summe|gesamt):?[" ]*[,;\t|]`)
+
+// cutTotal passes over a spreadsheet's closing row of sums, unless its label is
+// also used above, and so may be data.
+func (l *layout) cutTotal(notes *format.Contents) {
+	rows := bytes.TrimRight(l.text[l.start:], " \t\r\n,;|")
+	last := bytes.LastIndexByte(rows, '\n') + 1
+	match := totalRow.FindSubmatch(rows[last:])
+	if match == nil || last == 0 || bytes.Contains(rows[:last], match[1]) || l.recordAfter(l.start, l.start+last-1) != l.start+last {
+		return
+	}
+	l.text = l.text[:l.start+last]
+	notes.Notef("line %d starts with %q, and is not read", l.line(len(l.text)), match[1])
 }
 
 // sample is the start of a file as one delimiter splits it.

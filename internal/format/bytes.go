@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tensorbench/tensorbench/internal/mmap"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -43,7 +44,7 @@ func Inflate(ctx context.Context, r io.Reader, compressed int, claimed uint64) (
 	const usualRatio, step = 8, 4 << 20
 	claimed = min(claimed, math.MaxInt/2)
 	// The spare byte lets the last Read report the end without any growth.
-	data := make([]byte, 0, min(claimed, usualRatio*uint64(compressed))+1)
+	data := grow(nil, int(min(claimed, usualRatio*uint64(compressed)))+1)
 	for {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -53,7 +54,7 @@ func Inflate(ctx context.Context, r io.Reader, compressed int, claimed uint64) (
 			if left := int(claimed) + 1 - len(data); left > 0 {
 				more = min(more, left)
 			}
-			data = append(make([]byte, 0, len(data)+more), data...)
+			data = grow(data, more)
 		}
 		n, err := r.Read(data[len(data):min(cap(data), len(data)+step)])
 		data = data[:len(data)+n]
@@ -66,4 +67,10 @@ func Inflate(ctx context.Context, r io.Reader, compressed int, claimed uint64) (
 			return nil, Corruptf("the compressed data is damaged after giving %d bytes: %v", len(data), err)
 		}
 	}
+}
+
+func grow(data []byte, more int) []byte {
+	larger := make([]byte, 0, len(data)+more)
+	mmap.AdviseHugePages(larger)
+	return append(larger, data...)
 }
