@@ -71,7 +71,8 @@ func (b Benchmark) ChooseOps() (int, error) {
 // Leaks finds what grows with the number of operations. What the setup holds
 // does not, and is no leak. It watches the inside of a run of n operations, so
 // it sees a leak into an object that the benchmark drops or closes at its end.
-// It needs a process started under [StopTheWorld].
+// It needs a process started under [StopTheWorld], and with GOMAXPROCS=1 if the
+// benchmark goes through package testing, which restores the value that it began with.
 func (b Benchmark) Leaks(n int) (LeakResult, error) {
 	n = max(n, fewestOps)
 	half, whole, err := b.halfAndWhole(n)
@@ -79,7 +80,11 @@ func (b Benchmark) Leaks(n int) (LeakResult, error) {
 		return LeakResult{}, err
 	}
 	setupBytes := max(0, 2*half.bytes-whole.bytes)
-	result, err := b.watchGrowth(n, setupBytes, whole)
+	result, seen, err := b.watchGrowth(n, setupBytes, whole)
+	// A busy machine can keep the sampler from a part of the run.
+	for try := 0; try < 3 && !seen && err == nil && whole.bytes-setupBytes >= 32*pageSize; try++ {
+		result, seen, err = b.watchGrowth(n, setupBytes, whole)
+	}
 	if err != nil {
 		return LeakResult{}, err
 	}

@@ -62,8 +62,9 @@ func (w *growthWatch) snapshot() {
 
 // watchGrowth runs n operations with every allocation recorded, and looks for
 // sites that hold more and more. Judging each site alone keeps a large buffer
-// that comes and goes from hiding a small leak.
-func (b Benchmark) watchGrowth(n int, setupBytes int64, whole cost) (LeakResult, error) {
+// that comes and goes from hiding a small leak. seen is false if some part of
+// the run had no snapshot.
+func (b Benchmark) watchGrowth(n int, setupBytes int64, whole cost) (result LeakResult, seen bool, err error) {
 	defer setProcs(1)()
 	defer setGCPercent(-1)()
 	defer setProfileRate(1)()
@@ -86,16 +87,16 @@ func (b Benchmark) watchGrowth(n int, setupBytes int64, whole cost) (LeakResult,
 	settle()
 	w.base.read()
 	if err := s.during(func() error { return b(n) }); err != nil {
-		return LeakResult{}, err
+		return LeakResult{}, false, err
 	}
 	Goroutines(0)
 	settle()
 	w.snapshot()
 
-	result := w.analyse(n, setupBytes)
+	result, seen = w.analyse(n, setupBytes)
 	result.Goroutines.Sites = w.census.sitesSince(baseCensus)
 	result.Files.Sites = fileSites(w.fileProfile, w.base)
-	return result, nil
+	return result, seen, nil
 }
 
 // A point is one snapshot, with bytes by site.
@@ -105,7 +106,7 @@ type point struct {
 	held map[int]int64
 }
 
-func (w *growthWatch) analyse(n int, setupBytes int64) LeakResult {
+func (w *growthWatch) analyse(n int, setupBytes int64) (result LeakResult, seen bool) {
 	var index siteIndex
 	points := make([]point, len(w.snapshots))
 	for i, s := range w.snapshots {
@@ -129,10 +130,9 @@ func (w *growthWatch) analyse(n int, setupBytes int64) LeakResult {
 		}
 	}
 	if slices.ContainsFunc(inWindow[:], func(ps []point) bool { return len(ps) == 0 }) {
-		return LeakResult{Bytes: w.leftBehind(n)}
+		return LeakResult{Bytes: w.leftBehind(n)}, false
 	}
 
-	var result LeakResult
 	for site, stack := range index.stacks {
 		if rate := growthRate(inWindow, 0, func(p point) int64 { return p.held[site] }); rate > 0 {
 			result.Bytes.PerOp += rate
@@ -142,7 +142,7 @@ func (w *growthWatch) analyse(n int, setupBytes int64) LeakResult {
 	result.Bytes.Sites = largest(result.Bytes.Sites)
 	result.Goroutines.PerOp = growthRate(inWindow, 4*countNoise, func(p point) int64 { return p.goroutines })
 	result.Files.PerOp = growthRate(inWindow, 4*countNoise, func(p point) int64 { return p.files })
-	return result
+	return result, true
 }
 
 // growthRate is the slope of the least that is held, an operation. It is 0

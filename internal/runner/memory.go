@@ -124,7 +124,8 @@ func (g *gate) probeMemory(ctx context.Context, b *benchmark, side, layout int, 
 	if own := os.Getenv("GODEBUG"); own != "" {
 		godebug = own + "," + godebug
 	}
-	w, err := g.start(ctx, build, layout, "GODEBUG="+godebug,
+	// On one processor the sampler and the benchmark take strict turns.
+	w, err := g.start(ctx, build, layout, "GODEBUG="+godebug, "GOMAXPROCS=1",
 		"TENSORBENCH_MEMORY="+harnessPass, "TENSORBENCH_CHECK=off", memprobe.ReportFileVariable+"="+file)
 	if err != nil {
 		return blame(err)
