@@ -94,8 +94,10 @@ func (s *stream) readNamed(name, rest string) error {
 		s.logged = nil
 	}
 	text := strings.TrimSpace(rest)
-	startsWithCount := text != "" && strings.Trim(strings.Fields(text)[0], "0123456789,.") == ""
-	if startsWithCount && strings.Contains(text, "/op") && !trailingNumbers.MatchString(text) {
+	// A print may start with a number too, but then the result's own numbers follow it.
+	afterCount := strings.TrimLeft(text, "0123456789,.")
+	startsWithCount := afterCount != text && strings.TrimSpace(afterCount) != afterCount
+	if startsWithCount && strings.Contains(text, "/op") && !trailingNumbers.MatchString(afterCount) {
 		return fmt.Errorf("damaged result of %s: %s", name, problem)
 	}
 	if found, err := s.readDisplaced(rest); found || err != nil {

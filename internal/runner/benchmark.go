@@ -21,6 +21,8 @@ type benchmark struct {
 
 	// From sampling: the usual series and, if long samples disagree with it, a series of those.
 	short, long *series
+	// glanced is one sample of the working tree, where there is nothing to compare.
+	glanced *benchtext.Benchmark
 
 	memory *memoryTrial // nil without the memory pass
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ const (
 	maxConsoleBytes = 256 << 10
 	maxHeaderBytes  = 16 << 10
 	maxAnnounced    = 100_000
+	maxLogBytes     = 2000
 	maxStackLines   = 16
 )
 
@@ -38,10 +40,11 @@ type console struct {
 	header  []byte // the Unit and machine lines
 	running string
 	seen    map[string]bool
+	logs    map[string]string // under -v, b.Log and b.Fatal print here, not into the output file
 }
 
 func newConsole() *console {
-	return &console{replies: make(chan worker.Reply, 1), announced: make(chan struct{}, 1), seen: map[string]bool{}}
+	return &console{replies: make(chan worker.Reply, 1), announced: make(chan struct{}, 1), seen: map[string]bool{}, logs: map[string]string{}}
 }
 
 func (c *console) Write(p []byte) (int, error) {
@@ -80,6 +83,10 @@ func (c *console) readLine(line []byte) {
 	case len(c.header) < maxHeaderBytes && headerLine.Match(text):
 		c.header = append(c.header, line...)
 	default:
+		if bytes.HasPrefix(line, []byte("    ")) {
+			log := c.logs[c.running] + string(line[4:])
+			c.logs[c.running] = log[max(len(log)-maxLogBytes, 0):]
+		}
 		if c.tail = append(c.tail, line...); len(c.tail) > 2*maxConsoleBytes {
 			// The start of a crash says more than the last of its goroutines.
 			from := len(c.tail) - maxConsoleBytes
@@ -96,12 +103,26 @@ func (c *console) reset() {
 	defer c.mu.Unlock()
 	c.tail, c.running = c.tail[:0], ""
 	clear(c.seen)
+	clear(c.logs)
 }
 
 func (c *console) last() (running, text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.running, string(c.tail) + string(c.partial)
+}
+
+// logOf returns what a benchmark logged. What it logs after a sub-benchmark is filed under that one.
+func (c *console) logOf(name string) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	log := c.logs[name]
+	for _, other := range slices.Sorted(maps.Keys(c.logs)) {
+		if log == "" && strings.HasPrefix(other, name+"/") {
+			log = c.logs[other]
+		}
+	}
+	return strings.TrimSpace(log)
 }
 
 func (c *console) headerLines() []byte {

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -136,12 +137,12 @@ func (d *discovery) record(side int, w *process, r response) {
 		d.find(strings.TrimSuffix(result.Name, suffix)).first[side] = result
 	}
 	for _, f := range r.Failures {
-		d.find(f.Name).fail(side, w.side.relative(f.Message))
+		d.find(f.Name).fail(side, w.side.relative(cmp.Or(w.console.logOf(f.Name), f.Message)))
 	}
 	for _, skip := range r.Skips {
 		if side == head {
 			b := d.find(skip.Name)
-			b.skipped, b.skipReason = true, skip.Message
+			b.skipped, b.skipReason = true, w.console.logOf(skip.Name)
 		}
 	}
 	header, err := benchtext.Read(d.pkg.path, bytes.NewReader(w.console.headerLines()))

@@ -67,6 +67,7 @@ type gate struct {
 	random     *rand.Rand
 	spent      time.Duration
 	share      time.Duration // of the budget, for each benchmark
+	linking    time.Duration
 	layoutSeed int64
 	// keepPaths builds without -trimpath, so binaries are never identical.
 	keepPaths bool
@@ -89,6 +90,9 @@ func Gate(ctx context.Context, opts Options) (*Outcome, error) {
 		}
 	}
 	if err := g.sample(ctx); err != nil {
+		return nil, err
+	}
+	if err := g.glance(ctx); err != nil {
 		return nil, err
 	}
 	return g.outcome(), nil

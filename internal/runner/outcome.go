@@ -78,10 +78,15 @@ func (b *benchmark) units() []string {
 }
 
 func (g *gate) fill(row results.Row, b *benchmark) results.Row {
+	if b.glanced.Find(row.Unit) != nil {
+		row.Head, row.N = new(value(b.glanced, row.Unit)), 1
+	}
 	switch {
 	case b.pkg.identical:
-		// One cold iteration is no figure worth showing.
-		row.Verdict, row.Change, row.Note = results.Unchanged, new(0.0), "the binaries are identical"
+		row.Verdict, row.Base, row.Note = results.Unchanged, row.Head, "the binaries are identical"
+		if row.Base == nil || *row.Base != 0 {
+			row.Change = new(0.0)
+		}
 	case b.first[base].Find(row.Unit) == nil:
 		row.Verdict = results.Added
 	case b.first[head].Find(row.Unit) == nil:

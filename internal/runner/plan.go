@@ -12,9 +12,9 @@ import (
 
 const (
 	// A short sample shares the machine's mood with its partner.
-	sampleTime    = 3 * time.Millisecond
+	sampleTime    = 1500 * time.Microsecond
 	maxIterations = 1e9
-	pairsPerVisit = 4
+	pairsPerVisit = 6
 
 	// A long sample covers this many operations and collections, if the budget allows.
 	longIterations  = 150
@@ -72,6 +72,11 @@ func (v *visit) calibrate(ctx context.Context) error {
 		return err
 	}
 	limit := max(v.share/50, sampleTime).Seconds()
+	if one.wall[base]+one.wall[head] < 2*limit { // the first run of a process is cold
+		if one, err = v.time(ctx, 1); err != nil {
+			return err
+		}
+	}
 	// A sample should not be shorter than the setup that it pays for.
 	setup := min(one.wall[base]-one.timed[base], one.wall[head]-one.timed[head])
 	target := min(max(sampleTime.Seconds(), setup), limit)
@@ -100,8 +105,8 @@ func (v *visit) calibrate(ctx context.Context) error {
 	pairCost := 2 * (setup + n*cost)
 	v.plan = plan{iterations: int(n), pairs: pairsPerVisit, warmUp: n*cost < limit}
 	// Layouts and processes tell more than further pairs in one of them.
-	for v.plan.pairs > 1 && float64(v.plan.pairs)*pairCost > max(v.share/16, 2*v.startTime, 40*time.Millisecond).Seconds() {
-		v.plan.pairs /= 2
+	for v.plan.pairs > 1 && float64(v.plan.pairs)*pairCost > max(v.share/24, 2*v.startTime, 40*time.Millisecond).Seconds() {
+		v.plan.pairs = max(v.plan.pairs-2, 1)
 	}
 
 	long := float64(longIterations)
@@ -111,7 +116,7 @@ func (v *visit) calibrate(ctx context.Context) error {
 			long = max(long, longCollections*perCollection)
 		}
 	}
-	if long = min(long, (v.share/16).Seconds()/cost, maxIterations); long > 2*n {
+	if long = min(long, (v.share/24).Seconds()/cost, maxIterations); long > 2*n {
 		v.plan.long, v.plan.longCost = int(long), time.Duration(2*(setup+long*cost)*float64(time.Second))
 	}
 	return nil

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -51,11 +52,8 @@ func (p *pkg) writeText(out *bytes.Buffer, side int) {
 		case b.short != nil && b.short.Searched() > 0:
 			b.writeSamples(out, name, side)
 		case p.identical || b.first[side] != nil:
-			// Not sampled: the one iteration of discovery keeps it from going missing.
-			first := b.first[side]
-			if p.identical {
-				first = b.first[head]
-			}
+			// Not compared: one sample keeps it from going missing.
+			first := cmp.Or(b.glanced, b.first[side], b.first[head])
 			if first != nil {
 				fmt.Fprintf(out, "%s\t1", name)
 				for _, s := range first.Series {

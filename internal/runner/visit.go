@@ -38,10 +38,18 @@ type sample struct {
 
 func (g *gate) visit(ctx context.Context, s *series) error {
 	p := s.pkg
-	layout := s.NextLayout(p.workerLayout)
+	// More layouts narrow the interval, but linking should not take longer than sampling.
+	limit := math.MaxInt
+	if g.linking > g.Budget {
+		for limit = 0; p.builds[head].binaries[limit] != ""; limit++ {
+		}
+	}
+	layout := s.NextLayout(p.workerLayout, limit)
+	linkBegan := time.Now()
 	if err := g.linkBoth(ctx, p, layout); err != nil {
 		return err
 	}
+	g.linking += time.Since(linkBegan)
 	if layout != p.workerLayout {
 		p.stopWorkers()
 	}
@@ -137,7 +145,7 @@ func (v *visit) ensureWorker(ctx context.Context, side int) error {
 		p.stopWorkers()
 	}
 	began := time.Now()
-	w, err := v.start(ctx, p.builds[side], v.layout, "TENSORBENCH_MEMORY=off", "TENSORBENCH_CHECK=off")
+	w, err := v.start(ctx, p.builds[side], v.layout, timingEnv()...)
 	if err != nil && ctx.Err() == nil && p.workers[1-side] != nil {
 		// TestMain may hold a port or a lock.
 		v.forgive(err)
@@ -149,6 +157,9 @@ func (v *visit) ensureWorker(ctx context.Context, side int) error {
 	v.startTime += time.Since(began)
 	return v.blame(side, err)
 }
+
+// timingEnv turns off the parts of package benchmarks that need not run for each sample.
+func timingEnv() []string { return []string{"TENSORBENCH_MEMORY=off", "TENSORBENCH_CHECK=off"} }
 
 // take runs the benchmark once on a side whose worker is alive.
 func (v *visit) take(ctx context.Context, side int, req worker.Request) (sample, error) {

@@ -14,7 +14,7 @@ import (
 
 // A visit is a few pairs from two fresh processes of one link layout.
 const (
-	searchLayouts  = 12
+	searchLayouts  = 24
 	confirmLayouts = 6
 	layouts        = searchLayouts + confirmLayouts
 
@@ -36,13 +36,11 @@ const (
 // visits. With lastShare, the parts add up to 1.
 func lookShare(visits int) float64 {
 	switch visits {
-	case FirstLook, 24, 48:
+	case FirstLook, 9, 18, 48:
 		return 0.1
-	case 9:
+	case 12, 24:
 		return 0.15
-	case 12:
-		return 0.2
-	case 18, 96:
+	case 96:
 		return 0.05
 	}
 	return 0
@@ -72,6 +70,7 @@ type Row struct {
 	confirmation [confirmLayouts]stats.Group
 	confirmed    int     // visits since the claim
 	claimAlpha   float64 // of the look that made the claim
+	claimByTotal bool
 }
 
 func (r *Row) open() bool { return r.Verdict == "" && r.Rule.Gated }
@@ -92,9 +91,10 @@ func (t *Trial) Done() bool {
 // Searched returns the number of visits, without those that confirm.
 func (t *Trial) Searched() int { return t.searched }
 
-// NextLayout returns a layout that has had the fewest visits: preferred, if that is one.
-func (t *Trial) NextLayout(preferred int) int {
-	first, pool := 0, t.visits[:searchLayouts]
+// NextLayout returns a layout that has had the fewest visits: preferred, if that
+// is one. The search keeps to the first limit layouts, but never to fewer than FirstLook.
+func (t *Trial) NextLayout(preferred, limit int) int {
+	first, pool := 0, t.visits[:min(max(limit, FirstLook), searchLayouts)]
 	if t.Confirming() {
 		first, pool = searchLayouts, t.visits[searchLayouts:]
 	}
@@ -182,6 +182,7 @@ func (r *Row) look(share float64) {
 		r.Verdict = verdict
 	case rule.Regressed, rule.Improved:
 		r.Claim, r.claimAlpha = verdict, r.Alpha*share
+		r.claimByTotal = r.Estimate == stats.Total(groups, r.claimAlpha*totalShare)
 	}
 }
 
@@ -190,8 +191,11 @@ func (r *Row) confirm() {
 	// The fresh samples must show the direction; all samples together decide the size.
 	direction := r.Rule
 	direction.Threshold, direction.Floor = 0, r.Rule.Floor/2
-	shown := len(fresh) > 0 && (direction.Judge(r.typical(fresh, confirmAlpha)) == r.Claim ||
-		direction.Judge(stats.Total(fresh, confirmAlpha*totalShare)) == r.Claim)
+	estimate := r.typical
+	if r.claimByTotal {
+		estimate = stats.Total
+	}
+	shown := len(fresh) > 0 && direction.Judge(estimate(fresh, confirmAlpha)) == r.Claim
 
 	r.Estimate = r.estimate(r.Groups(), r.claimAlpha)
 	switch verdict := r.Rule.Judge(r.Estimate); {

@@ -32,7 +32,8 @@ func (g Group) Mean() (base, head float64) {
 
 const (
 	// huberLimit is where a pair stops gaining influence, in standard deviations.
-	huberLimit = 1.345
+	// It is below the usual 1.345 because real noise is a sharp peak with heavy tails.
+	huberLimit = 0.8
 	madToSigma = 1.4826
 	// With fewer pairs, the spread is too uncertain to tell an outlier.
 	minPairsToClip = 12
@@ -53,7 +54,7 @@ func Typical(groups []Group, alpha float64) Estimate {
 		all = append(all, shifts[i]...)
 	}
 	center, limit := huber(all)
-	return s.estimate(Median(bases), center, standardError(shifts, center, limit), len(groups), len(all), alpha)
+	return s.estimate(s.level(bases), center, standardError(shifts, center, limit), len(groups), len(all), alpha)
 }
 
 // Total estimates the change of the total cost, at level 1-alpha. Nothing is
@@ -76,7 +77,7 @@ func Total(groups []Group, alpha float64) Estimate {
 		all = append(all, shifts[i]...)
 	}
 	center := clippedMean(all, all[0], math.Inf(1))
-	return s.estimate(Median(bases), center, standardError(shifts, center, math.Inf(1)), len(groups), pairs, alpha)
+	return s.estimate(s.level(bases), center, standardError(shifts, center, math.Inf(1)), len(groups), pairs, alpha)
 }
 
 func scaleOf(groups []Group) scale {
@@ -88,6 +89,15 @@ func scaleOf(groups []Group) scale {
 		}
 	}
 	return scale{logarithmic: true}
+}
+
+// level is the base that a shift applies to. Values that are mostly zero need
+// the mean, or the shift could take the head below zero.
+func (s scale) level(bases []float64) float64 {
+	if s.logarithmic {
+		return Median(bases)
+	}
+	return clippedMean(bases, bases[0], math.Inf(1))
 }
 
 // huber returns the robust centre of values, and the distance at which they were clipped.

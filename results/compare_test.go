@@ -1,0 +1,126 @@
+package results_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tensorbench/tensorbench/results"
+)
+
+func read(t *testing.T, name, text string) *results.Set {
+	t.Helper()
+	set, err := results.Read(name, strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return set
+}
+
+func compare(t *testing.T, base, head string) *results.Comparison {
+	t.Helper()
+	c, err := results.Compare(read(t, "old", base), read(t, "new", head))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := json.Marshal(c); err != nil { // it refuses NaN and Inf
+		t.Fatal(err)
+	}
+	return c
+}
+
+// summary gives the verdict, and each gated row that is not unchanged.
+func summary(c *results.Comparison) string {
+	parts := []string{string(c.Verdict)}
+	for _, row := range c.Benchmarks {
+		if !row.Gated || row.Verdict == results.Unchanged {
+			continue
+		}
+		part := fmt.Sprint(strings.TrimPrefix(row.Name, "Benchmark"), " ", row.Unit, " ", row.Verdict)
+		if row.Change != nil {
+			part += fmt.Sprintf(" %+.0f%%", 5*math.Round(20**row.Change))
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, "; ")
+}
+
+func ten(line string) string { return strings.Repeat(line+"\n", 10) }
+
+func TestCompare(t *testing.T) {
+	for _, c := range []struct{ name, base, head, want, warning string }{
+		{"time, B/s and FLOP/s are gated once",
+			ten("BenchmarkA 1 100 ns/op 2 MB/s 2 FLOP/s"), ten("BenchmarkA 1 200 ns/op 1 MB/s 1 FLOP/s"),
+			"regressed; A sec/op regressed +100%", ""},
+		{"a Unit line on one side counts",
+			ten("BenchmarkA 1 10 hits/op"), "Unit hits/op better=higher\n" + ten("BenchmarkA 1 5 hits/op"),
+			"regressed; A hits/op regressed -50%", ""},
+		{"an unknown unit is not gated", ten("BenchmarkA 1 1 ns/op 1 widgets"), ten("BenchmarkA 1 1 ns/op 9 widgets"), "passed", ""},
+		{"an exact unit needs one sample",
+			"Unit text-B assume=exact\nBenchmarkA 1 100 text-B\n", "BenchmarkA 1 110 text-B\n", "regressed; A text-B regressed +10%", ""},
+		{"the peak's resolution is its floor",
+			ten("BenchmarkA 1 1000 peak-B 4096 peak-resolution"), ten("BenchmarkA 1 5000 peak-B 4096 peak-resolution"), "passed", ""},
+		{"a unit that vanished", ten("BenchmarkA 1 1 ns/op 8 B/op"), ten("BenchmarkA 1 1 ns/op"), "failed; A B/op removed", ""},
+		{"a unit that is never a number", ten("BenchmarkA 1 1 rows/s"), ten("BenchmarkA 1 NaN rows/s"), "failed; A rows/s failed", ""},
+		{"one sample that is no number", ten("BenchmarkA 1 1 rows/s"), ten("BenchmarkA 1 1 rows/s") + "BenchmarkA 1 +Inf rows/s\n", "passed", "non-finite"},
+		{"another GOMAXPROCS", ten("BenchmarkA-4 1 100 ns/op"), ten("BenchmarkA 1 200 ns/op"), "regressed; A sec/op regressed +100%", "GOMAXPROCS differs"},
+		{"-cpu lists stay apart",
+			ten("BenchmarkA 1 200 ns/op") + ten("BenchmarkA-2 1 100 ns/op"), ten("BenchmarkA 1 200 ns/op") + ten("BenchmarkA-2 1 200 ns/op"),
+			"regressed; A-2 sec/op regressed +100%", ""},
+		{"a pasted side without its header", "pkg: a\n" + ten("BenchmarkA 1 1 ns/op"), ten("BenchmarkA 1 1 ns/op"), "passed", "only one side has a pkg line"},
+		{"a printed key is no configuration", "rows: 5\n" + ten("BenchmarkA 1 1 ns/op"), "rows: 6\n" + ten("BenchmarkA 1 1 ns/op"), "passed", ""},
+		{"a failure in the base", "--- FAIL: BenchmarkA\n", ten("BenchmarkA-2 1 1 ns/op"), "failed; A-2 sec/op failed", ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			got := compare(t, c.base, c.head)
+			if diff := cmp.Diff(c.want, summary(got)); diff != "" {
+				t.Error(diff)
+			}
+			if warnings := strings.Join(got.Warnings, "\n"); !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
+				t.Errorf("warnings %q, want %q", warnings, c.warning)
+			}
+		})
+	}
+}
+
+func TestCompareRefuses(t *testing.T) {
+	if _, err := results.Read("empty.txt", strings.NewReader("PASS\n")); !errors.Is(err, results.ErrNoBenchmarks) {
+		t.Errorf("an empty run gave %v", err)
+	}
+	up, down := read(t, "up", "Unit x better=higher\nBenchmarkA 1 1 x\n"), read(t, "down", "Unit x better=lower\nBenchmarkA 1 1 x\n")
+	if _, err := results.Compare(up, down); err == nil {
+		t.Error("opposite directions were accepted")
+	}
+	if _, err := results.Compare(up, up, results.Threshold(math.NaN())); err == nil {
+		t.Error("a NaN threshold was accepted")
+	}
+	if _, err := results.Compare(nil, up); err == nil {
+		t.Error("a nil set was accepted")
+	}
+}
+
+func TestManyNoisyRowsRarelyRaiseAFalseAlarm(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	run := func() string {
+		var text strings.Builder
+		for i := range 50 * 10 {
+			fmt.Fprintf(&text, "BenchmarkN%d 1 %f ns/op\n", i/10, 1000*math.Exp(0.2*r.NormFloat64()))
+		}
+		return text.String()
+	}
+	alarms := 0
+	for range 100 {
+		if compare(t, run(), run()).Verdict == results.Regressed {
+			alarms++
+		}
+	}
+	if alarms > 5 { // without the correction, about 70
+		t.Errorf("%d false alarms in 100 comparisons", alarms)
+	}
+}
