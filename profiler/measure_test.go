@@ -138,7 +138,7 @@ func TestLeaks(t *testing.T) {
 			}
 		}, nil, 0, ""},
 		{"sync.Pool", func() { pool.Put(pool.Get()) }, nil, 0, ""},
-		{"64 B beside 512 KiB", func() { block(512 * kib); list = &node{list, keptBlock(32)} }, bytes, 64, "keptBlock"},
+		{"64 B beside 512 KiB", func() { runtime.KeepAlive(block(512 * kib)); list = &node{list, keptBlock(32)} }, bytes, 64, "keptBlock"},
 		{"goroutine", func() { go func() { <-stop }() }, func(r profiler.LeakReport) profiler.Leak { return r.Goroutines }, 1, "TestLeaks"},
 		{"dropped file", func() { must(os.Open(os.Args[0])) }, func(r profiler.LeakReport) profiler.Leak { return r.Files }, 1, "os.Open"},
 	} {
@@ -170,7 +170,7 @@ func (r *recorder) Errorf(format string, args ...any) { fmt.Fprintf(r, format, a
 
 func TestCheck(t *testing.T) {
 	var kept [][]byte
-	temporary := func() error { block(4 * mib); return nil }
+	temporary := func() error { runtime.KeepAlive(block(4 * mib)); return nil }
 	for want, check := range map[string]func(profiler.TB){
 		"":                      func(t profiler.TB) { profiler.Check(t, temporary, profiler.PeakLimit(5*mib)) },
 		"the limit is 1.00 MiB": func(t profiler.TB) { profiler.Check(t, temporary, profiler.PeakLimit(mib)) },

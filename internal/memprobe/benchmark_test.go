@@ -28,7 +28,13 @@ func inStoppedWorld(t *testing.T) bool {
 }
 
 //go:noinline
-func scratch(n int) []byte { return make([]byte, n) }
+func scratch(n int) []byte {
+	scratches++
+	return make([]byte, n)
+}
+
+// scratches gives scratch an effect, so that linters let its result be dropped.
+var scratches int
 
 //go:noinline
 func retained(n int) []byte { return make([]byte, n) }
@@ -90,6 +96,7 @@ func TestBenchmarkLeaks(t *testing.T) {
 				var held [][]byte
 				for range 50 {
 					held = append(held, scratch(2000))
+					runtime.KeepAlive(held)
 				}
 			}, nothing
 		}},

@@ -130,7 +130,7 @@ func readCycles(r *bufio.Reader) ([]cycle, error) {
 	)
 	for {
 		kind, err := r.ReadByte()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			replay.play(events)
 			return replay.cycles, nil
 		} else if err != nil {
