@@ -1,6 +1,7 @@
 package checkpointer
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -223,7 +224,7 @@ func TestConcurrentAddsAndFlushesLoseNothing(t *testing.T) {
 			for i := range 200 {
 				check(a.Add(fmt.Sprint(i%3), []float64{1}))
 				if i%50 == 49 {
-					if _, err := a.Flush(t.Context()); err != nil && err != ErrNothingPending {
+					if _, err := a.Flush(t.Context()); err != nil && !errors.Is(err, ErrNothingPending) {
 						t.Error(err)
 					}
 				}

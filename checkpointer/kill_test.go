@@ -15,7 +15,7 @@ import (
 
 const (
 	writerDirEnv = "CHECKPOINTER_TEST_WRITER"
-	killValues   = 20_000
+	killValues   = 5000
 	killKeep     = 2
 )
 

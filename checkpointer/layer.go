@@ -104,7 +104,7 @@ func (l *layer[T]) apply(op chunkOp, i int, grad []T, weight T) bool {
 // check is the exact and slow test of a gradient that looks suspect.
 func (l *layer[T]) check(grad []T, weight T) error {
 	for i, x := range grad {
-		sum := T(weight * x)
+		sum := T(weight * x) //nolint:unconvert // forbids fusing
 		if l.count > 0 {
 			sum += l.values[i]
 		}

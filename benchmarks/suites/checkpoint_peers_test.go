@@ -23,7 +23,7 @@ func checkpointSkipShort(b *testing.B) {
 func checkpointRunLarge[Out any](b *testing.B, w checkpointWork[Out], opts ...benchmarks.Option) {
 	checkpointSkipShort(b)
 	w.layers = checkpointPeerLayers
-	benchmarks.Run(b, w, append(opts, benchmarks.Sizes(checkpointPeerSize))...)
+	benchmarks.Run(b, w, append(opts, benchmarks.Sizes(checkpointPeerSize), benchmarks.Memory())...)
 }
 
 func BenchmarkLargeCheckpointSave(b *testing.B) {

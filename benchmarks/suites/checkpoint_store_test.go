@@ -101,7 +101,7 @@ func checkpointDistance(ctx context.Context, in checkpointInput) (float64, error
 }
 
 var (
-	checkpointSizes = benchmarks.Sizes(64<<10, 4<<20)
+	checkpointSizes = benchmarks.Sizes(64<<10, 2<<20)
 
 	checkpointSaveCheck = benchmarks.Check(func(in checkpointInput) string {
 		c, err := in.store.Latest(context.Background())
@@ -123,21 +123,21 @@ var (
 		return math.Sqrt(squares)
 	}, cmpopts.EquateApprox(1e-9, 0))
 
-	checkpointSave        = checkpointWork[string]{saved: 1, run: checkpointSaveModel}
-	checkpointSaveOptions = []benchmarks.Option{checkpointSizes, checkpointLayers[string](1, 64), checkpointSaveCheck}
+	checkpointSave        = checkpointWork[string]{layers: 16, saved: 1, run: checkpointSaveModel}
+	checkpointSaveOptions = []benchmarks.Option{checkpointSizes, checkpointSaveCheck, benchmarks.Memory()}
 
 	checkpointLoad        = checkpointWork[checkpointTensors]{saved: 1, run: checkpointGet}
 	checkpointLoadInto    = checkpointWork[checkpointTensors]{saved: 1, run: checkpointFill}
-	checkpointLoadOptions = []benchmarks.Option{checkpointSizes, checkpointLayers[checkpointTensors](1, 64), checkpointLoadCheck}
+	checkpointLoadOptions = []benchmarks.Option{checkpointSizes, checkpointLayers[checkpointTensors](1, 64), checkpointLoadCheck, benchmarks.Memory()}
 
-	checkpointDiff        = checkpointWork[float64]{saved: 2, memory: true, run: checkpointDistance}
-	checkpointDiffOptions = []benchmarks.Option{checkpointSizes, checkpointLayers[float64](1, 64), checkpointDiffCheck}
+	checkpointDiff        = checkpointWork[float64]{layers: 16, saved: 2, memory: true, run: checkpointDistance}
+	checkpointDiffOptions = []benchmarks.Option{checkpointSizes, checkpointDiffCheck, benchmarks.Memory()}
 
 	// These two use a memory store, so that the disk does not hide the codec.
 	checkpointCompress          = checkpointWork[string]{layers: 4, saved: 1, compress: true, memory: true, run: checkpointSaveModel}
-	checkpointCompressOptions   = []benchmarks.Option{checkpointSizes, checkpointSaveCheck}
+	checkpointCompressOptions   = []benchmarks.Option{checkpointSizes, checkpointSaveCheck, benchmarks.Memory()}
 	checkpointDecompress        = checkpointWork[checkpointTensors]{layers: 4, saved: 1, compress: true, memory: true, run: checkpointFill}
-	checkpointDecompressOptions = []benchmarks.Option{checkpointSizes, checkpointLoadCheck}
+	checkpointDecompressOptions = []benchmarks.Option{checkpointSizes, checkpointLoadCheck, benchmarks.Memory()}
 )
 
 func BenchmarkCheckpointSave(b *testing.B) {

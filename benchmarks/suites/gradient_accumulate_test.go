@@ -105,6 +105,9 @@ func (w gradientWindow) Run(in gradientInput) ([][]float32, error) {
 func (w gradientWindow) BytesAccessed(size int) int64 { return 4 * int64(size) * int64(w.batches+1) }
 func (w gradientWindow) FLOPs(size int) int64         { return int64(size) * int64(w.batches) }
 
+// TheoreticalBytes is one copy of the result.
+func (gradientWindow) TheoreticalBytes(size int) int64 { return 4 * int64(size) }
+
 // gradientReference is the same arithmetic, plainly, in float64.
 func gradientReference(in gradientInput) [][]float32 {
 	weights, squares := 0.0, 0.0
@@ -151,17 +154,18 @@ func gradientLayers(counts ...int) benchmarks.Option {
 var (
 	// Summing needs no final pass, so this is the cost of adding alone.
 	gradientAccumulate        = gradientWindow{batches: 4}
-	gradientAccumulateOptions = []benchmarks.Option{benchmarks.Sizes(1<<14, 1<<20), gradientLayers(1, 64), gradientCheck}
+	gradientAccumulateOptions = []benchmarks.Option{benchmarks.Sizes(1<<14, 1<<20), gradientLayers(1, 64), gradientCheck, benchmarks.Memory()}
 
 	gradientClip        = gradientWindow{batches: 1, config: checkpointer.Config{ClipNorm: 1}}
 	gradientClipOptions = gradientAccumulateOptions
 
 	gradientFlush        = gradientWindow{layers: 16, batches: 2, stored: true}
 	gradientFlushOptions = []benchmarks.Option{
-		benchmarks.Sizes(1<<14, 1<<20),
+		benchmarks.Sizes(1<<14, 1<<18),
 		benchmarks.Variants("mode", func(w gradientWindow, mode checkpointer.Mode) gradientWindow { w.config.Mode = mode; return w },
 			checkpointer.Sum, checkpointer.Mean, checkpointer.WeightedMean),
 		gradientCheck,
+		benchmarks.Memory(),
 	}
 
 	gradientStep = gradientWindow{layers: 64, batches: 4, config: checkpointer.Config{Mode: checkpointer.Mean, ClipNorm: 1}}
@@ -186,7 +190,7 @@ func BenchmarkGradientStep(b *testing.B) {
 	if testing.Short() {
 		b.Skip("needs 320 MiB of gradients")
 	}
-	benchmarks.Run(b, gradientStep, benchmarks.Sizes(64*262_144), gradientCheck)
+	benchmarks.Run(b, gradientStep, benchmarks.Sizes(64*262_144), gradientCheck, benchmarks.Memory())
 }
 
 func TestGradientStep(t *testing.T) {

@@ -50,7 +50,7 @@ func GradientStream[T GradientFloat](dst, src []T, weight T) float64 {
 func gradientSetGo[T GradientFloat](dst, src []T, weight T, sums *gradientSums) {
 	dst = dst[:len(src)]
 	for i, x := range src {
-		v := T(weight * x)
+		v := weight * x
 		dst[i] = v
 		sums[i%gradientLanes] += float64(float64(v) * float64(v))
 	}
@@ -68,7 +68,7 @@ func GradientAdd[T GradientFloat](dst, src []T, weight T) float64 {
 func gradientAddGo[T GradientFloat](dst, src []T, weight T, sums *gradientSums) {
 	dst = dst[:len(src)]
 	for i, x := range src {
-		v := T(dst[i] + T(weight*x))
+		v := dst[i] + T(weight*x) //nolint:unconvert // forbids fusing
 		dst[i] = v
 		sums[i%gradientLanes] += float64(float64(v) * float64(v))
 	}

@@ -40,7 +40,7 @@ func TestDiskAndMemoryBehaveAlike(t *testing.T) {
 		r, err := fsys.Open(to)
 		check(t, err)
 		got := make([]byte, r.Size())
-		if n, err := r.ReadAt(got, 3); err != io.EOF || !bytes.Equal(got[:n], want[3:]) {
+		if n, err := r.ReadAt(got, 3); !errors.Is(err, io.EOF) || !bytes.Equal(got[:n], want[3:]) {
 			t.Errorf("%T read %d bytes, error %v, or other bytes than were written", fsys, n, err)
 		}
 		check(t, errors.Join(r.Close(), fsys.Remove(to)))

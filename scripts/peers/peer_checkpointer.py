@@ -16,6 +16,11 @@ LAYERS = 64
 Model = dict[str, torch.Tensor]
 
 
+def ours(suite: Path, name: str, runs: int, check: str = "on") -> Measurement:
+    env = {"TENSORBENCH_MEMORY": "off", "TENSORBENCH_CHECK": check}
+    return go_benchmark(suite, f"^Benchmark{name}$", f"{runs}x", env)
+
+
 def warm(work: Callable[[], object], at_least: float) -> Measurement:
     work()
     return python_call(work, at_least)
@@ -49,7 +54,7 @@ def compare_step(suite: Path, _folder: Path) -> None:
     peer = f"PyTorch {torch.__version__} foreach"
     seconds = medians(
         {
-            "tensorbench": go_benchmark(suite, "^BenchmarkGradientStep$", "15x"),
+            "tensorbench": ours(suite, "GradientStep", 15),
             peer: warm(step, 0.6),
             "the same, mean and clip fused by hand": warm(fused_step, 0.6),
         }
@@ -90,15 +95,15 @@ def compare_save(suite: Path, folder: Path) -> None:
         "raw write and fsync": warm(durably(write_raw, folder / "raw"), 3),
         "safetensors and fsync": warm(durably(lambda path: safetensors.torch.save_file(model, path), folder / "st"), 3),
     }
-    seconds = medians({"tensorbench": go_benchmark(suite, "^BenchmarkLargeCheckpointSave$", "5x"), **peers})
+    seconds = medians({"tensorbench": ours(suite, "LargeCheckpointSave", 5), **peers})
     report("Durable save of 64 x 4 MiB; only ours has checksums", seconds, dict.fromkeys(peers, 0.95))
 
 
 def compare_pause(suite: Path, _folder: Path) -> None:
     seconds = medians(
         {
-            "tensorbench": go_benchmark(suite, "^BenchmarkLargeCheckpointPause$", "3x"),
-            "one copy": go_benchmark(suite, "^BenchmarkLargeCheckpointCopy$", "10x"),
+            "tensorbench": ours(suite, "LargeCheckpointPause", 3),
+            "one copy": ours(suite, "LargeCheckpointCopy", 10),
         },
         rounds=3,
     )
@@ -126,7 +131,7 @@ def compare_load(suite: Path, folder: Path) -> None:
 
     seconds = medians(
         {
-            "tensorbench": go_benchmark(suite, "^BenchmarkLargeCheckpointLoad$", "40x"),
+            "tensorbench": ours(suite, "LargeCheckpointLoad", 40),
             "safetensors.torch": warm(load, 0.6),
             "safetensors.numpy": warm(lambda: safetensors.numpy.load_file(plain), 0.6),
             "torch.load": warm(lambda: torch.load(pickled), 0.6),
@@ -136,7 +141,7 @@ def compare_load(suite: Path, folder: Path) -> None:
     report("Load of 64 x 4 MiB from the page cache; only ours is verified", seconds, targets)
     seconds = medians(
         {
-            "tensorbench": go_benchmark(suite, "^BenchmarkLargeCheckpointLoadInto$", "10x"),
+            "tensorbench": ours(suite, "LargeCheckpointLoadInto", 10),
             "safetensors.torch": warm(load_into, 0.5),
         }
     )
@@ -156,7 +161,7 @@ def compare_first_load(suite: Path, folder: Path) -> None:
     plain, pickled = write_files(new_model(), folder)
     seconds = medians(
         {
-            "tensorbench": go_benchmark(suite, "^BenchmarkLargeCheckpointLoad$", "1x", {"TENSORBENCH_CHECK": "off"}),
+            "tensorbench": ours(suite, "LargeCheckpointLoad", 1, check="off"),
             "safetensors.numpy": first_call("safetensors.numpy", "load_file", plain),
             "torch.load": first_call("torch", "load", pickled),
         }
