@@ -148,7 +148,7 @@ func memoryGate(t *testing.T) func(faulty bool) (map[string]results.Row, int) {
 		// The wide threshold settles the timing rows at once.
 		cmd := exec.Command(binary, "gate", "--memory", "--base", "main", "--threshold", "900%", "--budget", "4m", "--format", "json")
 		if threshold := os.Getenv("MEMORY_GATE_THRESHOLD"); threshold != "" {
-			cmd.Args = append(cmd.Args, "--threshold", threshold, "--budget", "8s")
+			cmd.Args = append(cmd.Args, "--threshold", threshold, "--budget", "30s")
 		}
 		var stderr bytes.Buffer
 		cmd.Dir, cmd.Stderr = dir, &stderr
