@@ -6,6 +6,7 @@
 package sequential
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tensorbench/tensorbench/internal/rule"
@@ -71,6 +72,7 @@ type Row struct {
 	confirmed    int     // visits since the claim
 	claimAlpha   float64 // of the look that made the claim
 	claimByTotal bool
+	refuted      float64 // earlier claims; each makes the next confirmation stricter, so retries do not add up
 }
 
 func (r *Row) open() bool { return r.Verdict == "" && r.Rule.Gated }
@@ -195,13 +197,14 @@ func (r *Row) confirm() {
 	if r.claimByTotal {
 		estimate = stats.Total
 	}
-	shown := len(fresh) > 0 && direction.Judge(estimate(fresh, confirmAlpha)) == r.Claim
+	shown := len(fresh) > 0 && direction.Judge(estimate(fresh, confirmAlpha/math.Pow(4, r.refuted))) == r.Claim
 
 	r.Estimate = r.estimate(r.Groups(), r.claimAlpha)
 	switch verdict := r.Rule.Judge(r.Estimate); {
 	case verdict == rule.Unchanged, verdict == r.Claim && shown:
 		r.Verdict, r.Claim = verdict, ""
 	case r.confirmed >= maxConfirmVisits:
+		r.refuted++
 		r.Claim, r.confirmed, r.confirmation = "", 0, [confirmLayouts]stats.Group{}
 	}
 }

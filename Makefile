@@ -1,0 +1,39 @@
+BASE ?= main
+BENCH ?= .
+BUDGET ?= 60s
+SUITES := ./benchmarks/suites
+
+.PHONY: build test lint bench compare trial peers
+
+build:
+	go build -o bin/ ./cmd/tensorbench
+
+test:
+	go test ./...
+
+# Needs golangci-lint, shellcheck, ruff and mypy; .ci/run installs them.
+lint:
+	go vet ./...
+	golangci-lint run
+	cd internal/kernel/asm && go vet ./... && golangci-lint run
+	shellcheck .ci/run $$(git ls-files '*.sh')
+	ruff check scripts
+	mypy --strict --ignore-missing-imports scripts
+
+# One short sample of each benchmark: an overview, not a comparison.
+bench: build
+	bin/tensorbench run --short --count 1 --benchtime 30ms --bench '$(BENCH)' $(SUITES)
+
+# The gate's verdict, and then its samples through stock benchstat.
+compare: build
+	@rm -f out/base.txt out/head.txt
+	@bin/tensorbench gate --short --base '$(BASE)' --bench '$(BENCH)' --budget $(BUDGET) --save out $(SUITES); status=$$?; \
+	if [ -f out/head.txt ]; then echo; go tool benchstat -ignore tensorbench-pairs base=out/base.txt head=out/head.txt || exit; fi; \
+	exit $$status
+
+# Measures the gate's error rates; see docs/gate.md for the flags.
+trial:
+	go run ./scripts/trial $(FLAGS)
+
+peers:
+	scripts/peers/run.sh $(TOPICS)

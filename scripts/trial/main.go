@@ -1,0 +1,85 @@
+// Trial measures how often the gate is right. It makes a scratch repository of
+// benchmarks, edits it in ways whose effect is known, and counts the verdicts.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"time"
+)
+
+type settings struct {
+	runs      int
+	slowdown  int // percent; 0 is a harmless edit alone
+	bench     string
+	budget    time.Duration
+	threshold string
+	neighbour bool
+	recipe    time.Duration
+	seed      uint64
+}
+
+func main() {
+	var s settings
+	flag.IntVar(&s.runs, "runs", 10, "the number of runs")
+	flag.IntVar(&s.slowdown, "slowdown", 0, "make one benchmark this many `percent` slower, beside the harmless edit")
+	flag.StringVar(&s.bench, "bench", ".", "the benchmarks to gate")
+	flag.DurationVar(&s.budget, "budget", time.Minute, "the gate's budget")
+	flag.StringVar(&s.threshold, "threshold", "3%", "the gate's threshold")
+	flag.BoolVar(&s.neighbour, "neighbour", false, "run beside a bursty neighbour")
+	flag.DurationVar(&s.recipe, "recipe", 0, "instead of the gate, use go test -count 10 with this `benchtime`, and benchstat")
+	flag.Uint64Var(&s.seed, "seed", 1, "chooses the edits")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, s)
+	stop()
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, s settings) error {
+	subject, err := newSubject(ctx)
+	if err != nil {
+		return err
+	}
+	defer subject.remove()
+	targets, err := subject.targets(s)
+	if err != nil {
+		return err
+	}
+	if s.neighbour {
+		defer startNeighbour(s.seed)()
+	}
+
+	var sum tally
+	for i := range s.runs {
+		// An edit depends on its number alone, so that a trial can be taken in parts.
+		number := s.seed + uint64(i)
+		planted := ""
+		if s.slowdown > 0 {
+			planted = targets[number%uint64(len(targets))]
+		}
+		if err := subject.edit(rand.New(rand.NewPCG(number, 0)), planted, s.slowdown); err != nil {
+			return err
+		}
+		judge := subject.gate
+		if s.recipe > 0 {
+			judge = subject.recipe
+		}
+		began := time.Now()
+		rows, err := judge(ctx, s)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("edit %d (%.0fs): %s\n", number, time.Since(began).Seconds(), sum.add(rows, planted, s.slowdown))
+	}
+	fmt.Print(sum.summary(s.slowdown))
+	return nil
+}
