@@ -114,6 +114,7 @@ func TestAChangeThatOtherLayoutsLackIsNoRegression(t *testing.T) {
 	}
 }
 
+// So uneven a cost is slow to prove: many runs end inconclusive, but hardly any may pass it.
 func TestACostThatFewSamplesPayIsNotTrimmedAway(t *testing.T) {
 	rare := world{ratio: 1, extra: func(r *rand.Rand, _ int) float64 {
 		if r.IntN(8) == 0 {
@@ -121,7 +122,7 @@ func TestACostThatFewSamplesPayIsNotTrimmedAway(t *testing.T) {
 		}
 		return 1
 	}}
-	if got := rare.shares(200, 0.03, rowAlpha); got[rule.Regressed] < 0.8 || got[rule.Unchanged] > 0.05 {
+	if got := rare.shares(200, 0.03, rowAlpha); got[rule.Regressed] < 0.5 || got[rule.Unchanged] > 0.01 {
 		t.Errorf("verdicts: %v", got)
 	}
 }
