@@ -19,9 +19,15 @@ type filler struct {
 	rng     *rand.Rand
 	_       [64]byte // keeps what follows, often written, off other fillers' cache lines
 	source  splitMix
-	current int // the dataset index to blame for a panic, or -1
+	current int  // the dataset index to blame for a panic, or inSampler or manySamples
+	careful bool // gather row by row, to find the sample to blame
 	_       [64]byte
 }
+
+const (
+	inSampler   = -1
+	manySamples = -2
+)
 
 func newFiller(p *plan) (*filler, error) {
 	f := &filler{plan: p, scratch: make([][]tensor.Tensor, len(p.chains)), sample: make([]tensor.Tensor, len(p.chains))}
@@ -48,6 +54,11 @@ func (f *filler) fill(ctx context.Context, b *buffer, epoch Epoch, from int) {
 		if !returned {
 			b.err = f.blame(recover())
 		}
+		if !returned && f.current == manySamples {
+			f.careful = true
+			f.fill(ctx, b, epoch, from)
+			f.careful = false
+		}
 	}()
 	b.err = f.fillTiles(ctx, b, epoch, from)
 	returned = true
@@ -65,14 +76,14 @@ func (f *filler) blame(panicked any) error {
 	default:
 		err = fmt.Errorf("panic: %v", cause)
 	}
-	if f.current < 0 {
+	if f.current == inSampler {
 		return fmt.Errorf("sampler: %w", err)
 	}
 	return &SampleError{Index: f.current, Err: err, Stack: debug.Stack()}
 }
 
 func (f *filler) fillTiles(ctx context.Context, b *buffer, epoch Epoch, from int) error {
-	f.current = -1
+	f.current = inSampler
 	f.sampler.Fill(b.indices, epoch, from)
 	for _, index := range b.indices {
 		if uint(index) >= uint(epoch.DatasetLen) {
@@ -143,6 +154,7 @@ func sameMemory(a, b []byte) bool { return len(a) == len(b) && (len(a) == 0 || &
 const (
 	lookaheadBytes = 4 << 10
 	lookaheadRows  = 16
+	rowsAtOnce     = 64
 )
 
 func (f *filler) gather(c *chain, dst tensor.Tensor, t tile) {
@@ -164,6 +176,20 @@ func (f *filler) gather(c *chain, dst tensor.Tensor, t tile) {
 		floats = tensor.MustValues[float32](dst)
 	}
 	bytes, width := dst.Bytes(), dst.Len()/count
+	if n := c.fused; n != nil && len(n.mean) == 1 && size <= lookaheadBytes && !f.careful {
+		// The commonest case goes through the kernel many rows at a time.
+		var rows [rowsAtOnce + lookaheadRows][]byte
+		f.current = manySamples
+		for done := 0; done < count; done += rowsAtOnce {
+			now := min(rowsAtOnce, count-done)
+			known := indices[done:min(done+now+lookahead, len(indices))]
+			for i, index := range known {
+				rows[i] = c.rows(index)
+			}
+			kernel.ConvertRows(floats[done*width:][:now*width], rows[:len(known)], now, lookahead, n.source, n.mean32, n.scale32)
+		}
+		return
+	}
 	for i, index := range indices[:count] {
 		f.current = index
 		var ahead []byte

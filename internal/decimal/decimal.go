@@ -26,7 +26,11 @@ const (
 // maxDigits always fit a uint64.
 const maxDigits = 19
 
-var powersOfTen = [...]uint64{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+// digitSteps has, for a count of digits, ten to that power and the factor that
+// moves so many bytes to the top of a word.
+var digitSteps = [16]struct{ power, shift uint64 }{
+	{1, 0}, {10, 1 << 56}, {100, 1 << 48}, {1e3, 1 << 40}, {1e4, 1 << 32}, {1e5, 1 << 24}, {1e6, 1 << 16}, {1e7, 1 << 8}, {1e8, 1},
+}
 
 // exactPowers stops short of 1e22, the last that is exact, so that numbers with
 // all their 16 or 17 digits take one path and not, unpredictably, two.
@@ -58,10 +62,19 @@ func Scan(text []byte, start int, mark byte) (value uint64, kind Kind, end int) 
 	if i < len(text) && text[i] == mark {
 		i++
 		fraction := i
-		for count := 8; count == 8 && i+8 <= len(text); i += count {
-			word := binary.LittleEndian.Uint64(text[i:]) ^ 0x3030303030303030
-			count = bits.TrailingZeros64((word+0x7676767676767676|word)&0x8080808080808080) >> 3
-			mantissa = mantissa*powersOfTen[count] + eightDigits(word<<(uint(32-4*count)&63)<<(uint(32-4*count)&63))
+		if i+24 <= len(text) {
+			window := (*[24]byte)(text[i:])
+			word, count := leadingDigits(window[:8])
+			mantissa, i = appendDigits(mantissa, word, count), i+count
+			if count == 8 {
+				// Whether 15, 16 or 17 digits follow is unpredictable, so both
+				// further words are taken without a branch.
+				second, secondCount := leadingDigits(window[8:])
+				third, thirdCount := leadingDigits(window[16:])
+				thirdCount &= -(secondCount >> 3)
+				mantissa = appendDigits(appendDigits(mantissa, second, secondCount), third, thirdCount)
+				i += secondCount + thirdCount
+			}
 		}
 		for ; i < len(text) && text[i]-'0' <= 9; i++ {
 			mantissa = mantissa*10 + uint64(text[i]-'0')
@@ -99,11 +112,19 @@ func Scan(text []byte, start int, mark byte) (value uint64, kind Kind, end int) 
 	return value, kind, i
 }
 
-// eightDigits combines digits held one to a byte, the first in the lowest.
-func eightDigits(word uint64) uint64 {
-	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+// leadingDigits returns eight bytes as digits, the first in the lowest byte, and
+// how many of them really are digits.
+func leadingDigits(text []byte) (word uint64, count int) {
+	word = binary.LittleEndian.Uint64(text) ^ 0x3030303030303030
+	return word, bits.TrailingZeros64((word+0x7676767676767676|word)&0x8080808080808080) >> 3
+}
+
+// appendDigits writes the first count digits of word after those of mantissa.
+func appendDigits(mantissa, word uint64, count int) uint64 {
+	step := &digitSteps[count&15]
+	word = word * step.shift * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
 	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
-	return word * (10000<<32 + 1) >> 32
+	return mantissa*step.power + word*(10000<<32+1)>>32
 }
 
 // scanExponent returns an end of 0 if there are no digits.

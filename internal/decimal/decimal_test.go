@@ -46,7 +46,7 @@ func TestAgreesWithStrconv(t *testing.T) {
 			strconv.FormatUint(rng.Uint64()>>rng.IntN(14), 10) + ".0",
 			middle.Text('e', 16+rng.IntN(4)),
 		} {
-			check(t, text+",12345678"[:rng.IntN(10)], text)
+			check(t, text+",1234567890123456789012345"[:rng.IntN(27)], text)
 		}
 	}
 }
@@ -65,5 +65,8 @@ func FuzzScan(f *testing.F) {
 		9007199254740993.0 1e23 0.00000000000000000000000123 000000000000000000000012 1.5é2345678 1.7976931348623157e308`) {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, text string) { check(t, text, number.FindString(text)) })
+	f.Fuzz(func(t *testing.T, text string) {
+		check(t, text, number.FindString(text))
+		check(t, text+",123456789012345678901234", number.FindString(text))
+	})
 }

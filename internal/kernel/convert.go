@@ -54,6 +54,21 @@ func ConvertNormalize(dst []float32, src, ahead []byte, from ConvertSource, mean
 	loop(&dst[0], &src[0], &ahead[0], &mean[0], &scale[0], n)
 }
 
+// ConvertRows is [ConvertNormalize], with one mean and scale, from each of the
+// first count rows to its share of dst. With each row it prefetches the one
+// lookahead places on, if there is one.
+func ConvertRows(dst []float32, rows [][]byte, count, lookahead int, from ConvertSource, mean, scale []float32) {
+	width, loop := len(dst)/count, convertLoops[from].shared
+	size := width * convertSizes[from]
+	for i, row := range rows[:count] {
+		if out := dst[i*width:][:width]; loop == nil || width < convertLanes {
+			convertNormalizeGo(out, row, from, mean[:1], scale[:1])
+		} else {
+			loop(&out[0], &row[:size][0], &rows[min(i+lookahead, len(rows)-1)][0], &mean[0], &scale[0], width)
+		}
+	}
+}
+
 // ConvertPrefetch asks for row to be brought into the cache.
 func ConvertPrefetch(row []byte) {
 	if len(row) > 0 {

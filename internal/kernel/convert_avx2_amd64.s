@@ -4,6 +4,24 @@
 
 #include "textflag.h"
 
+DATA convertSpread<>+0(SB)/4, $0x80808000
+DATA convertSpread<>+4(SB)/4, $0x80808001
+DATA convertSpread<>+8(SB)/4, $0x80808002
+DATA convertSpread<>+12(SB)/4, $0x80808003
+DATA convertSpread<>+16(SB)/4, $0x80808004
+DATA convertSpread<>+20(SB)/4, $0x80808005
+DATA convertSpread<>+24(SB)/4, $0x80808006
+DATA convertSpread<>+28(SB)/4, $0x80808007
+DATA convertSpread<>+32(SB)/4, $0x80808008
+DATA convertSpread<>+36(SB)/4, $0x80808009
+DATA convertSpread<>+40(SB)/4, $0x8080800a
+DATA convertSpread<>+44(SB)/4, $0x8080800b
+DATA convertSpread<>+48(SB)/4, $0x8080800c
+DATA convertSpread<>+52(SB)/4, $0x8080800d
+DATA convertSpread<>+56(SB)/4, $0x8080800e
+DATA convertSpread<>+60(SB)/4, $0x8080800f
+GLOBL convertSpread<>(SB), RODATA|NOPTR, $64
+
 // func convertUint8AVX2(dst *float32, src *byte, ahead *byte, mean *float32, scale *float32, n int)
 // Requires: AVX, AVX2, MMX+
 TEXT ·convertUint8AVX2(SB), NOSPLIT, $0-48
@@ -15,53 +33,59 @@ TEXT ·convertUint8AVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+40(FP), DI
 	VBROADCASTSS (BX), Y0
 	VBROADCASTSS (SI), Y1
+	VMOVDQU      convertSpread<>+0(SB), Y2
+	VMOVDQU      convertSpread<>+32(SB), Y3
 	XORQ         BX, BX
 	LEAQ         -64(DI), SI
 	JMP          blocks_check
 
 blocks:
-	PREFETCHNTA (DX)(BX*1)
-	VPMOVZXBD   (CX)(BX*1), Y2
-	VCVTDQ2PS   Y2, Y2
-	VSUBPS      Y0, Y2, Y2
-	VMULPS      Y1, Y2, Y2
-	VMOVUPS     Y2, (AX)(BX*4)
-	VPMOVZXBD   8(CX)(BX*1), Y2
-	VCVTDQ2PS   Y2, Y2
-	VSUBPS      Y0, Y2, Y2
-	VMULPS      Y1, Y2, Y2
-	VMOVUPS     Y2, 32(AX)(BX*4)
-	VPMOVZXBD   16(CX)(BX*1), Y2
-	VCVTDQ2PS   Y2, Y2
-	VSUBPS      Y0, Y2, Y2
-	VMULPS      Y1, Y2, Y2
-	VMOVUPS     Y2, 64(AX)(BX*4)
-	VPMOVZXBD   24(CX)(BX*1), Y2
-	VCVTDQ2PS   Y2, Y2
-	VSUBPS      Y0, Y2, Y2
-	VMULPS      Y1, Y2, Y2
-	VMOVUPS     Y2, 96(AX)(BX*4)
-	VPMOVZXBD   32(CX)(BX*1), Y2
-	VCVTDQ2PS   Y2, Y2
-	VSUBPS      Y0, Y2, Y2
-	VMULPS      Y1, Y2, Y2
-	VMOVUPS     Y2, 128(AX)(BX*4)
-	VPMOVZXBD   40(CX)(BX*1), Y2
-	VCVTDQ2PS   Y2, Y2
-	VSUBPS      Y0, Y2, Y2
-	VMULPS      Y1, Y2, Y2
-	VMOVUPS     Y2, 160(AX)(BX*4)
-	VPMOVZXBD   48(CX)(BX*1), Y2
-	VCVTDQ2PS   Y2, Y2
-	VSUBPS      Y0, Y2, Y2
-	VMULPS      Y1, Y2, Y2
-	VMOVUPS     Y2, 192(AX)(BX*4)
-	VPMOVZXBD   56(CX)(BX*1), Y2
-	VCVTDQ2PS   Y2, Y2
-	VSUBPS      Y0, Y2, Y2
-	VMULPS      Y1, Y2, Y2
-	VMOVUPS     Y2, 224(AX)(BX*4)
-	ADDQ        $0x40, BX
+	PREFETCHNTA    (DX)(BX*1)
+	VBROADCASTI128 (CX)(BX*1), Y5
+	VPSHUFB        Y2, Y5, Y4
+	VCVTDQ2PS      Y4, Y4
+	VSUBPS         Y0, Y4, Y4
+	VMULPS         Y1, Y4, Y4
+	VMOVUPS        Y4, (AX)(BX*4)
+	VPSHUFB        Y3, Y5, Y4
+	VCVTDQ2PS      Y4, Y4
+	VSUBPS         Y0, Y4, Y4
+	VMULPS         Y1, Y4, Y4
+	VMOVUPS        Y4, 32(AX)(BX*4)
+	VBROADCASTI128 16(CX)(BX*1), Y5
+	VPSHUFB        Y2, Y5, Y4
+	VCVTDQ2PS      Y4, Y4
+	VSUBPS         Y0, Y4, Y4
+	VMULPS         Y1, Y4, Y4
+	VMOVUPS        Y4, 64(AX)(BX*4)
+	VPSHUFB        Y3, Y5, Y4
+	VCVTDQ2PS      Y4, Y4
+	VSUBPS         Y0, Y4, Y4
+	VMULPS         Y1, Y4, Y4
+	VMOVUPS        Y4, 96(AX)(BX*4)
+	VBROADCASTI128 32(CX)(BX*1), Y5
+	VPSHUFB        Y2, Y5, Y4
+	VCVTDQ2PS      Y4, Y4
+	VSUBPS         Y0, Y4, Y4
+	VMULPS         Y1, Y4, Y4
+	VMOVUPS        Y4, 128(AX)(BX*4)
+	VPSHUFB        Y3, Y5, Y4
+	VCVTDQ2PS      Y4, Y4
+	VSUBPS         Y0, Y4, Y4
+	VMULPS         Y1, Y4, Y4
+	VMOVUPS        Y4, 160(AX)(BX*4)
+	VBROADCASTI128 48(CX)(BX*1), Y5
+	VPSHUFB        Y2, Y5, Y4
+	VCVTDQ2PS      Y4, Y4
+	VSUBPS         Y0, Y4, Y4
+	VMULPS         Y1, Y4, Y4
+	VMOVUPS        Y4, 192(AX)(BX*4)
+	VPSHUFB        Y3, Y5, Y4
+	VCVTDQ2PS      Y4, Y4
+	VSUBPS         Y0, Y4, Y4
+	VMULPS         Y1, Y4, Y4
+	VMOVUPS        Y4, 224(AX)(BX*4)
+	ADDQ           $0x40, BX
 
 blocks_check:
 	CMPQ BX, SI
@@ -96,59 +120,65 @@ vectors_check:
 // func convertUint8EachAVX2(dst *float32, src *byte, ahead *byte, mean *float32, scale *float32, n int)
 // Requires: AVX, AVX2, MMX+
 TEXT ·convertUint8EachAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ ahead+16(FP), DX
-	MOVQ mean+24(FP), BX
-	MOVQ scale+32(FP), SI
-	MOVQ n+40(FP), DI
-	XORQ R8, R8
-	LEAQ -64(DI), R9
-	JMP  blocks_check
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    ahead+16(FP), DX
+	MOVQ    mean+24(FP), BX
+	MOVQ    scale+32(FP), SI
+	MOVQ    n+40(FP), DI
+	VMOVDQU convertSpread<>+0(SB), Y0
+	VMOVDQU convertSpread<>+32(SB), Y1
+	XORQ    R8, R8
+	LEAQ    -64(DI), R9
+	JMP     blocks_check
 
 blocks:
-	PREFETCHNTA (DX)(R8*1)
-	VPMOVZXBD   (CX)(R8*1), Y0
-	VCVTDQ2PS   Y0, Y0
-	VSUBPS      (BX)(R8*4), Y0, Y0
-	VMULPS      (SI)(R8*4), Y0, Y0
-	VMOVUPS     Y0, (AX)(R8*4)
-	VPMOVZXBD   8(CX)(R8*1), Y0
-	VCVTDQ2PS   Y0, Y0
-	VSUBPS      32(BX)(R8*4), Y0, Y0
-	VMULPS      32(SI)(R8*4), Y0, Y0
-	VMOVUPS     Y0, 32(AX)(R8*4)
-	VPMOVZXBD   16(CX)(R8*1), Y0
-	VCVTDQ2PS   Y0, Y0
-	VSUBPS      64(BX)(R8*4), Y0, Y0
-	VMULPS      64(SI)(R8*4), Y0, Y0
-	VMOVUPS     Y0, 64(AX)(R8*4)
-	VPMOVZXBD   24(CX)(R8*1), Y0
-	VCVTDQ2PS   Y0, Y0
-	VSUBPS      96(BX)(R8*4), Y0, Y0
-	VMULPS      96(SI)(R8*4), Y0, Y0
-	VMOVUPS     Y0, 96(AX)(R8*4)
-	VPMOVZXBD   32(CX)(R8*1), Y0
-	VCVTDQ2PS   Y0, Y0
-	VSUBPS      128(BX)(R8*4), Y0, Y0
-	VMULPS      128(SI)(R8*4), Y0, Y0
-	VMOVUPS     Y0, 128(AX)(R8*4)
-	VPMOVZXBD   40(CX)(R8*1), Y0
-	VCVTDQ2PS   Y0, Y0
-	VSUBPS      160(BX)(R8*4), Y0, Y0
-	VMULPS      160(SI)(R8*4), Y0, Y0
-	VMOVUPS     Y0, 160(AX)(R8*4)
-	VPMOVZXBD   48(CX)(R8*1), Y0
-	VCVTDQ2PS   Y0, Y0
-	VSUBPS      192(BX)(R8*4), Y0, Y0
-	VMULPS      192(SI)(R8*4), Y0, Y0
-	VMOVUPS     Y0, 192(AX)(R8*4)
-	VPMOVZXBD   56(CX)(R8*1), Y0
-	VCVTDQ2PS   Y0, Y0
-	VSUBPS      224(BX)(R8*4), Y0, Y0
-	VMULPS      224(SI)(R8*4), Y0, Y0
-	VMOVUPS     Y0, 224(AX)(R8*4)
-	ADDQ        $0x40, R8
+	PREFETCHNTA    (DX)(R8*1)
+	VBROADCASTI128 (CX)(R8*1), Y3
+	VPSHUFB        Y0, Y3, Y2
+	VCVTDQ2PS      Y2, Y2
+	VSUBPS         (BX)(R8*4), Y2, Y2
+	VMULPS         (SI)(R8*4), Y2, Y2
+	VMOVUPS        Y2, (AX)(R8*4)
+	VPSHUFB        Y1, Y3, Y2
+	VCVTDQ2PS      Y2, Y2
+	VSUBPS         32(BX)(R8*4), Y2, Y2
+	VMULPS         32(SI)(R8*4), Y2, Y2
+	VMOVUPS        Y2, 32(AX)(R8*4)
+	VBROADCASTI128 16(CX)(R8*1), Y3
+	VPSHUFB        Y0, Y3, Y2
+	VCVTDQ2PS      Y2, Y2
+	VSUBPS         64(BX)(R8*4), Y2, Y2
+	VMULPS         64(SI)(R8*4), Y2, Y2
+	VMOVUPS        Y2, 64(AX)(R8*4)
+	VPSHUFB        Y1, Y3, Y2
+	VCVTDQ2PS      Y2, Y2
+	VSUBPS         96(BX)(R8*4), Y2, Y2
+	VMULPS         96(SI)(R8*4), Y2, Y2
+	VMOVUPS        Y2, 96(AX)(R8*4)
+	VBROADCASTI128 32(CX)(R8*1), Y3
+	VPSHUFB        Y0, Y3, Y2
+	VCVTDQ2PS      Y2, Y2
+	VSUBPS         128(BX)(R8*4), Y2, Y2
+	VMULPS         128(SI)(R8*4), Y2, Y2
+	VMOVUPS        Y2, 128(AX)(R8*4)
+	VPSHUFB        Y1, Y3, Y2
+	VCVTDQ2PS      Y2, Y2
+	VSUBPS         160(BX)(R8*4), Y2, Y2
+	VMULPS         160(SI)(R8*4), Y2, Y2
+	VMOVUPS        Y2, 160(AX)(R8*4)
+	VBROADCASTI128 48(CX)(R8*1), Y3
+	VPSHUFB        Y0, Y3, Y2
+	VCVTDQ2PS      Y2, Y2
+	VSUBPS         192(BX)(R8*4), Y2, Y2
+	VMULPS         192(SI)(R8*4), Y2, Y2
+	VMOVUPS        Y2, 192(AX)(R8*4)
+	VPSHUFB        Y1, Y3, Y2
+	VCVTDQ2PS      Y2, Y2
+	VSUBPS         224(BX)(R8*4), Y2, Y2
+	VMULPS         224(SI)(R8*4), Y2, Y2
+	VMOVUPS        Y2, 224(AX)(R8*4)
+	ADDQ           $0x40, R8
 
 blocks_check:
 	CMPQ R8, R9

@@ -45,8 +45,15 @@ var sources = []source{
 	{"Float32", 4, func(from, to operand.Op) { build.VMOVUPS(from, to) }},
 }
 
+// spreadMasks make VPSHUFB widen bytes 0 to 7, and 8 to 15, to 32 bits.
+var spreadMasks operand.Mem
+
 func main() {
 	build.ConstraintExpr("!noasm")
+	spreadMasks = build.GLOBL("convertSpread", build.RODATA|build.NOPTR)
+	for i := range 2 * lanes {
+		build.DATA(4*i, operand.U32(0x80808000|uint32(i)))
+	}
 	for _, s := range sources {
 		generate(s, false)
 		generate(s, true)
@@ -76,9 +83,27 @@ func generate(s source, each bool) {
 	at := func(base reg.Register, size, offset int) operand.Mem {
 		return operand.Mem{Base: base, Index: i, Scale: uint8(size), Disp: offset * size}
 	}
-	vector := func(offset int) {
+	// A shuffle within lanes is cheaper than VPMOVZXBD, which crosses them.
+	var spreads [2]reg.VecVirtual
+	var sixteen reg.VecVirtual
+	if s.name == "Uint8" {
+		for half := range spreads {
+			spreads[half] = build.YMM()
+			build.VMOVDQU(spreadMasks.Offset(32*half), spreads[half])
+		}
+	}
+	vector := func(offset int, paired bool) {
 		v := build.YMM()
-		s.load(at(src, s.size, offset), v)
+		if half := offset / lanes % 2; paired && spreads[half] != nil {
+			if half == 0 {
+				sixteen = build.YMM()
+				build.VBROADCASTI128(at(src, 1, offset), sixteen)
+			}
+			build.VPSHUFB(spreads[half], sixteen, v)
+			build.VCVTDQ2PS(v, v)
+		} else {
+			s.load(at(src, s.size, offset), v)
+		}
 		if each {
 			build.VSUBPS(at(means, 4, offset), v, v)
 			build.VMULPS(at(scales, 4, offset), v, v)
@@ -96,7 +121,7 @@ func generate(s source, each bool) {
 			if offset*s.size%cacheLine == 0 {
 				build.PREFETCHNTA(at(ahead, s.size, offset))
 			}
-			vector(offset)
+			vector(offset, step > lanes)
 		}
 		build.ADDQ(operand.Imm(uint64(step)), i)
 		build.Label(label + "_check")
@@ -110,7 +135,7 @@ func generate(s source, each bool) {
 	build.Comment(fmt.Sprintf("The last %d elements, which may overlap those before.", lanes))
 	build.MOVQ(last, i)
 	build.PREFETCHNTA(at(ahead, s.size, lanes-1))
-	vector(0)
+	vector(0, false)
 	build.VZEROUPPER()
 	build.RET()
 }
