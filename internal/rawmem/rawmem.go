@@ -1,6 +1,5 @@
 // Package rawmem allocates large buffers that are about to be overwritten.
-// Clearing such a buffer and faulting it in 4 KiB at a time cost more than
-// reading a file into it.
+// Clearing such a buffer first would be one more pass over memory.
 package rawmem
 
 import (
@@ -22,7 +21,5 @@ func Bytes(n int) []byte {
 	var b strings.Builder
 	b.Grow(n)
 	b.WriteByte(0)
-	buf := unsafe.Slice(unsafe.StringData(b.String()), n)
-	preferHugePages(buf)
-	return buf
+	return unsafe.Slice(unsafe.StringData(b.String()), n)
 }

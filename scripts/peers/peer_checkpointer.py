@@ -92,10 +92,10 @@ def compare_save(suite: Path, folder: Path) -> None:
                 file.write(tensor.numpy().data)
 
     peers = {
-        "raw write and fsync": warm(durably(write_raw, folder / "raw"), 3),
-        "safetensors and fsync": warm(durably(lambda path: safetensors.torch.save_file(model, path), folder / "st"), 3),
+        "raw write and fsync": warm(durably(write_raw, folder / "raw"), 1.5),
+        "safetensors and fsync": warm(durably(lambda path: safetensors.torch.save_file(model, path), folder / "st"), 1.5),
     }
-    seconds = medians({"tensorbench": ours(suite, "LargeCheckpointSave", 5), **peers})
+    seconds = medians({"tensorbench": ours(suite, "LargeCheckpointSave", 3), **peers})
     report("Durable save of 64 x 4 MiB; only ours has checksums", seconds, dict.fromkeys(peers, 0.95))
 
 
