@@ -93,7 +93,9 @@ def compare_save(suite: Path, folder: Path) -> None:
 
     peers = {
         "raw write and fsync": warm(durably(write_raw, folder / "raw"), 1.5),
-        "safetensors and fsync": warm(durably(lambda path: safetensors.torch.save_file(model, path), folder / "st"), 1.5),
+        "safetensors and fsync": warm(
+            durably(lambda path: safetensors.torch.save_file(model, path), folder / "st"), 1.5
+        ),
     }
     seconds = medians({"tensorbench": ours(suite, "LargeCheckpointSave", 3), **peers})
     report("Durable save of 64 x 4 MiB; only ours has checksums", seconds, dict.fromkeys(peers, 0.95))
