@@ -7,20 +7,19 @@ import (
 
 	"github.com/tensorbench/tensorbench/internal/rule"
 	"github.com/tensorbench/tensorbench/internal/sequential"
-	"github.com/tensorbench/tensorbench/internal/stats"
 )
 
 const (
 	// A short sample shares the machine's mood with its partner.
 	sampleTime    = 1500 * time.Microsecond
 	maxIterations = 1e9
-	pairsPerVisit = 6
+	pairsPerVisit = 8
 
 	// A long sample covers this many operations and collections, if the budget allows.
 	longIterations  = 150
 	longCollections = 3
-	minProbes       = 2
-	maxProbes       = sequential.FirstLook - 1
+	// A long series starts once so many long pairs look worse. That is before the first look.
+	worseProbes = sequential.FirstLook - 2
 )
 
 // plan is how a series is sampled.
@@ -136,12 +135,17 @@ func (v *visit) probe(ctx context.Context) error {
 	if err != nil || !ok || pair.Base <= 0 {
 		return err
 	}
-	v.probes = append(v.probes, pair.Head/pair.Base)
-	worse := stats.Median(v.probes) > 1+v.Threshold
-	if len(v.probes) < minProbes || worse && len(v.probes) < maxProbes {
+	if pair.Head/pair.Base > 1+v.Threshold {
+		v.worse++
+	} else {
+		v.notWorse++
+	}
+	// One pair may be noise, but a first one that looks fine is believed if another is dear.
+	cleared := v.notWorse > 1 || v.worse == 0 && v.plan.longCost > v.share/25
+	if !cleared && v.worse < worseProbes {
 		return nil
 	}
-	if worse && !v.Suspicious() {
+	if !cleared && !v.Suspicious() {
 		v.long = &series{benchmark: v.benchmark, plan: plan{iterations: v.plan.long, pairs: 1}, visitCost: v.plan.longCost, suspicious: true}
 		// No look has been taken yet, so the two series can split the row's error rate.
 		row.Alpha /= 2

@@ -14,12 +14,12 @@ import (
 type series struct {
 	*benchmark
 	sequential.Trial
-	plan       plan
-	probes     []float64 // head/base of each long pair
-	suspicious bool
-	spent      time.Duration
-	visitCost  time.Duration // of the last visit
-	starved    bool          // what is left of the budget cannot pay for a visit
+	plan            plan
+	worse, notWorse int // long pairs
+	suspicious      bool
+	spent           time.Duration
+	visitCost       time.Duration // of the last visit
+	starved         bool          // what is left of the budget cannot pay for a visit
 }
 
 func (s *series) active() bool { return s.comparable() && !s.Done() && !s.starved }

@@ -110,13 +110,13 @@ func (v *visit) jitter(iterations int) int {
 	return max(1, int(math.Round(float64(iterations)*(0.7+0.6*v.random.Float64()))))
 }
 
-// pair samples both sides. The first pair's order is random, and the next reverses it.
+// pair samples both sides, in an order that is drawn for each visit. Reversing it
+// within a visit would let one side run twice in a row, on caches that it has just warmed.
 func (v *visit) pair(ctx context.Context, iterations int) (samples [2]sample, err error) {
 	order := [2]int{base, head}
 	if v.headFirst {
 		order = [2]int{head, base}
 	}
-	v.headFirst = !v.headFirst
 	// Both start before either is timed, so that the two samples are close in time.
 	for _, side := range order {
 		if !v.pkg.exclusive {

@@ -209,10 +209,18 @@ func (r *Row) confirm() {
 	}
 }
 
-// typical does not limit outliers in memory units, which the machine's other users cannot disturb.
+// typical takes the median of each layout for memory units. Most of their samples
+// agree exactly, and the rest include an allocation of the runtime's own, such as a thread.
 func (r *Row) typical(groups []stats.Group, alpha float64) stats.Estimate {
 	if r.Rule.Memory {
-		return stats.Total(groups, alpha)
+		medians := make([]stats.Group, len(groups))
+		pairs := 0
+		for i, g := range groups {
+			medians[i], pairs = stats.Group{g.Median()}, pairs+len(g)
+		}
+		e := stats.Total(medians, alpha)
+		e.N = pairs
+		return e
 	}
 	return stats.Typical(groups, alpha)
 }

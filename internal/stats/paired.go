@@ -30,6 +30,15 @@ func (g Group) Mean() (base, head float64) {
 	return g[0].Base + base, g[0].Head + head
 }
 
+// Median returns the median of each side.
+func (g Group) Median() Pair {
+	var bases, heads []float64
+	for _, p := range g {
+		bases, heads = append(bases, p.Base), append(heads, p.Head)
+	}
+	return Pair{Median(bases), Median(heads), 1}
+}
+
 const (
 	// huberLimit is where a pair stops gaining influence, in standard deviations.
 	// It is below the usual 1.345 because real noise is a sharp peak with heavy tails.

@@ -86,12 +86,19 @@ type server struct {
 	benchmarks []testing.InternalBenchmark
 	patterns   map[string]*regexp.Regexp
 	current    Request
+	collectAt  uint64 // in bytes allocated
 }
+
+const minGarbage = 256 << 10
 
 func (s *server) beforeRun(name string) {
 	switch {
 	case name == s.current.Sample && name != "":
-		runtime.GC()
+		// A collection takes as long as a short sample, and is of no use on a heap that has not grown.
+		if allocated := readMetric("/gc/heap/allocs:bytes"); allocated >= s.collectAt {
+			runtime.GC()
+			s.collectAt = allocated + minGarbage
+		}
 		moveToCPU(s.current.CPU)
 	case s.current.Sample == "" || name != "Main" && !strings.HasPrefix(s.current.Sample, name+"/"):
 		runtime.GC() // only a sample's ancestors go without
@@ -160,8 +167,12 @@ func (s *server) match(pattern, name string) (bool, error) {
 }
 
 func headroom() uint64 {
-	samples := []metrics.Sample{{Name: "/gc/heap/goal:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	goal := readMetric("/gc/heap/goal:bytes")
+	return goal - min(goal, readMetric("/gc/heap/live:bytes"))
+}
+
+func readMetric(name string) uint64 {
+	samples := []metrics.Sample{{Name: name}}
 	metrics.Read(samples)
-	goal, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()
-	return goal - min(goal, live)
+	return samples[0].Value.Uint64()
 }
