@@ -1,23 +1,23 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tensorbench/tensorbench/internal/policy"
 	"github.com/tensorbench/tensorbench/internal/runner"
 )
 
 func newGateCommand() *cobra.Command {
 	var (
-		opts      = runner.Options{Dir: ".", Budget: time.Minute}
-		verdict   verdictFlags
-		selection selectionFlags
-		save      string
+		opts    samplingFlags
+		verdict verdictFlags
+		save    string
 	)
 	cmd := &cobra.Command{
 		Use:   "gate [packages]",
@@ -37,9 +37,8 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 				}
 			}
 			progress := newProgress(cmd.ErrOrStderr())
-			opts.Packages, opts.Progress = args, progress.show
-			opts.Bench, opts.Short, opts.BuildFlags = selection.bench, selection.short, selection.buildFlags()
-			outcome, err := runner.Gate(cmd.Context(), opts)
+			opts.Profiles, _ = filepath.Abs(cmp.Or(opts.Profiles, save, defaultProfiles()))
+			outcome, err := runner.Gate(cmd.Context(), opts.options(args, progress))
 			progress.clear()
 			if err != nil {
 				return err
@@ -59,13 +58,21 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Base, "base", "", "compare with the merge base with this `revision` (default: the pull request's target, or the main branch)")
-	flags.Var((*duration)(&opts.Budget), "budget", "the most time to spend on sampling")
-	flags.Var((*duration)(&opts.Timeout), "timeout", "fail a benchmark if one run takes longer (default: half the budget, at least 10s)")
 	flags.StringVar(&save, "save", "", "write base.txt and head.txt, as benchmark text, to this `folder`")
 	flags.BoolVar(&opts.Memory, "memory", false, "also gate the peak of live memory, and leaked bytes, goroutines and files")
-	addThresholdFlag(cmd, &opts.Threshold)
+	flags.StringVar(&opts.PolicyFile, "policy", "", "the policy `file` (default: "+policy.FileName+", here or above)")
+	flags.StringVar(&opts.Profiles, "profiles", "", "the `folder` for the profiles of regressions (default: that of --save, or the user's cache)")
 	addAllowRemovedFlag(cmd, &opts.AllowRemoved)
-	selection.add(cmd)
+	opts.add(cmd)
 	verdict.add(cmd)
 	return cmd
+}
+
+// defaultProfiles is outside the user's tree. A benchmark's newer profiles replace its older ones there.
+func defaultProfiles() string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = os.TempDir()
+	}
+	return filepath.Join(cache, "tensorbench", "profiles")
 }

@@ -89,6 +89,9 @@ func BenchmarkAllocate(b *testing.B) {
 			t.Errorf("B/op doubled, but is %s", row.Verdict)
 		}
 	}
+	if text, err := os.ReadFile(filepath.Join(saved, "head.txt")); err != nil || !strings.HasPrefix(string(text), "goos: ") {
+		t.Errorf("saved %q, %v", text, err)
+	}
 	p.run("compare", "--format=json", filepath.Join(saved, "base.txt"), filepath.Join(saved, "head.txt")).want(1).wantVerdicts("sec/op", want)
 }
 

@@ -58,6 +58,6 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newGateCommand(), newCompareCommand(), newDataCommand(), newCkptCommand())
+	root.AddCommand(newRunCommand(), newGateCommand(), newCompareCommand(), newCalibrateCommand(), newDataCommand(), newCkptCommand())
 	return root
 }

@@ -135,7 +135,7 @@ func (p *project) run(args ...string) outcome {
 func (p *project) gate(args ...string) outcome {
 	p.t.Helper()
 	before := p.snapshot()
-	o := p.run(append([]string{"gate", "--format=json"}, args...)...)
+	o := p.run(append([]string{"gate", "--format=json", "--profiles", p.t.TempDir()}, args...)...)
 	p.wantUntouched(before)
 	return o
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tensorbench/tensorbench/internal/runner"
 )
 
 // selectionFlags say which benchmarks are built, and how.
@@ -35,6 +37,27 @@ func (f *selectionFlags) buildFlags() []string {
 		flags = append(flags, "-race")
 	}
 	return flags
+}
+
+// samplingFlags are shared by the commands that take paired samples.
+type samplingFlags struct {
+	runner.Options
+	selection selectionFlags
+}
+
+func (f *samplingFlags) add(cmd *cobra.Command) {
+	f.Budget = time.Minute
+	cmd.Flags().Var((*duration)(&f.Budget), "budget", "the most time to spend on sampling")
+	cmd.Flags().Var((*duration)(&f.Timeout), "timeout", "fail a benchmark if one run takes longer (default: half the budget, at least 10s)")
+	addThresholdFlag(cmd, &f.Threshold)
+	f.selection.add(cmd)
+}
+
+func (f *samplingFlags) options(packages []string, p *progress) runner.Options {
+	opts := f.Options
+	opts.Dir, opts.Packages, opts.Progress = ".", packages, p.show
+	opts.Bench, opts.Short, opts.BuildFlags = f.selection.bench, f.selection.short, f.selection.buildFlags()
+	return opts
 }
 
 // packageArgs keeps a flag after -- from reaching the go command as a package.

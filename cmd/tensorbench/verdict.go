@@ -1,9 +1,7 @@
 package main
 
 import (
-	"errors"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -67,12 +65,7 @@ func (p *percent) String() string { return strconv.FormatFloat(100*float64(*p), 
 func (p *percent) Type() string   { return "percent" }
 
 func (p *percent) Set(text string) error {
-	number, hasSign := strings.CutSuffix(strings.TrimSpace(text), "%")
-	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	// A bare 0.5 could mean 0.5% or 50%.
-	if err != nil || !hasSign && value != 0 || rule.CheckThreshold(value) != nil {
-		return errors.New("write a percentage of 0 or more with its sign, such as 3% or 0.5%")
-	}
-	*p = percent(value / 100)
-	return nil
+	share, err := rule.ParsePercent(text)
+	*p = percent(share)
+	return err
 }

@@ -94,7 +94,7 @@ func findings(rows []results.Row) []item {
 	for _, verdict := range []results.Verdict{results.Failed, results.Removed, results.Regressed} {
 		var previous results.Row
 		for _, row := range rows {
-			if row.Verdict != verdict || !row.Gated {
+			if row.Verdict != verdict || !row.Gated && verdict == results.Removed {
 				continue
 			}
 			// A removed benchmark has the same note in each unit.
@@ -109,6 +109,9 @@ func findings(rows []results.Row) []item {
 
 func findingTitle(row results.Row) string {
 	title := strings.TrimSpace(fmt.Sprintf("%s: %s", row.Verdict, strings.TrimSpace(row.Package+" "+row.Name)))
+	if !row.Gated {
+		title = "not gated, " + title
+	}
 	if row.Verdict != results.Regressed {
 		return title
 	}

@@ -3,8 +3,10 @@
 package rule
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/benchtext"
@@ -132,4 +134,14 @@ func CheckThreshold(threshold float64) error {
 		return fmt.Errorf("the threshold is %v: use a finite share of 0 or more, such as 0.03 for 3%%", threshold)
 	}
 	return nil
+}
+
+// ParsePercent turns 3% into 0.03. It wants the sign, because a bare 0.5 could mean 0.5% or 50%.
+func ParsePercent(text string) (float64, error) {
+	number, hasSign := strings.CutSuffix(strings.TrimSpace(text), "%")
+	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if err != nil || !hasSign && value != 0 || CheckThreshold(value) != nil {
+		return 0, errors.New("write a percentage of 0 or more with its sign, such as 3% or 0.5%")
+	}
+	return value / 100, nil
 }

@@ -12,6 +12,9 @@ type benchmark struct {
 	pkg  *pkg
 	name string // without the -N suffix
 
+	// oldName is its name in the base, if the policy declares a rename.
+	oldName string
+
 	// From discovery.
 	first      [2]*benchtext.Benchmark // the result of one iteration, or nil
 	skipped    bool                    // in the working tree
@@ -23,8 +26,17 @@ type benchmark struct {
 	short, long *series
 	// glanced is one sample of the working tree, where there is nothing to compare.
 	glanced *benchtext.Benchmark
+	// causes holds what the profiles showed, by unit.
+	causes map[string]string
 
 	memory *memoryTrial // nil without the memory pass
+}
+
+func (b *benchmark) nameOn(side int) string {
+	if side == base && b.oldName != "" {
+		return b.oldName
+	}
+	return b.name
 }
 
 func (b *benchmark) exists() bool {
@@ -42,7 +54,7 @@ func (b *benchmark) fail(side int, message string) {
 		return
 	}
 	b.failure = fmt.Sprintf("in %s: %s\nto see it: go test -run '^$' -bench %s %s",
-		sideName(side), message, shellQuote(exactPattern(b.name)), b.pkg.path)
+		sideName(side), message, shellQuote(exactPattern(b.nameOn(side))), b.pkg.path)
 	if side == base {
 		b.failure += "\nit cannot be compared: choose a --base where it works, or leave it out with --bench"
 	}

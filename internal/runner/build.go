@@ -61,7 +61,7 @@ func (g *gate) buildPackages(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if onlySource && p.failure == "" && p.builds[base] != nil && p.builds[head] != nil {
+		if onlySource && !g.calibrating && p.failure == "" && p.builds[base] != nil && p.builds[head] != nil {
 			before, errBefore := checkout.Digest(p.builds[base].binaries[0])
 			after, errAfter := checkout.Digest(p.builds[head].binaries[0])
 			if err := errors.Join(errBefore, errAfter); err != nil {
@@ -100,7 +100,11 @@ func (g *gate) link(ctx context.Context, b *build, layout int) error {
 	}
 	ldflags := "-s -w -buildid= " + b.side.ldflags
 	if strings.Contains(b.side.linker, "-randlayout") {
-		ldflags += fmt.Sprintf(" -randlayout=%d", g.layoutSeed+int64(layout))
+		seed := g.layoutSeed + int64(layout)
+		if g.calibrating && b.side == g.sides[head] {
+			seed += 1 << 20 // as an edit would reshuffle it
+		}
+		ldflags += fmt.Sprintf(" -randlayout=%d", seed)
 	}
 	// Functions that start on a cache line keep their loops' alignment wherever they land.
 	if strings.Contains(b.side.linker, "-funcalign") {

@@ -24,7 +24,7 @@ const (
 
 var (
 	announcement = regexp.MustCompile(`^Benchmark\S*$`)
-	headerLine   = regexp.MustCompile(`^(Unit \S+ (better|assume)=|(goos|goarch|cpu): )`)
+	headerLine   = regexp.MustCompile(`^Unit \S+ (better|assume)=`)
 	crashStart   = regexp.MustCompile(`(?m)(panic: |fatal error: |^SIG[A-Z]+: |^WARNING: DATA RACE)`)
 )
 
@@ -37,7 +37,7 @@ type console struct {
 	mu      sync.Mutex
 	partial []byte
 	tail    []byte
-	header  []byte // the Unit and machine lines
+	header  []byte // the Unit lines
 	running string
 	seen    map[string]bool
 	logs    map[string]string // under -v, b.Log and b.Fatal print here, not into the output file
@@ -117,6 +117,9 @@ func (c *console) logOf(name string) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	log := c.logs[name]
+	if !strings.Contains(name, "/") {
+		log += c.logs[""] // a top-level name is announced in the output file
+	}
 	for _, other := range slices.Sorted(maps.Keys(c.logs)) {
 		if log == "" && strings.HasPrefix(other, name+"/") {
 			log = c.logs[other]

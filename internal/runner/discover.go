@@ -86,6 +86,16 @@ func (d *discovery) find(name string) *benchmark {
 	return d.byName[name]
 }
 
+// findOn follows a declared rename, unless the working tree still has the old name.
+func (d *discovery) findOn(side int, name string) *benchmark {
+	renamed := d.policy.Renamed(d.pkg.path, name)
+	if side == head || d.byName[name] != nil || d.byName[renamed] == nil {
+		return d.find(name)
+	}
+	d.byName[renamed].oldName = name
+	return d.byName[renamed]
+}
+
 // runFunction starts again after each crash, without the sub-benchmark that crashed.
 func (d *discovery) runFunction(ctx context.Context, side int, name string) error {
 	p := d.pkg
@@ -123,7 +133,7 @@ func (d *discovery) runFunction(ctx context.Context, side int, name string) erro
 			r.Find(benchtext.ID{Name: printedName(culprit, w.procs)}) != nil {
 			culprit = name
 		}
-		d.find(culprit).fail(side, c.message)
+		d.findOn(side, culprit).fail(side, c.message)
 		if culprit == name {
 			return nil
 		}
@@ -134,10 +144,10 @@ func (d *discovery) runFunction(ctx context.Context, side int, name string) erro
 func (d *discovery) record(side int, w *process, r response) {
 	suffix := printedName("", w.procs)
 	for _, result := range r.Benchmarks {
-		d.find(strings.TrimSuffix(result.Name, suffix)).first[side] = result
+		d.findOn(side, strings.TrimSuffix(result.Name, suffix)).first[side] = result
 	}
 	for _, f := range r.Failures {
-		d.find(f.Name).fail(side, w.side.relative(cmp.Or(w.console.logOf(f.Name), f.Message)))
+		d.findOn(side, f.Name).fail(side, w.side.relative(cmp.Or(w.console.logOf(f.Name), f.Message)))
 	}
 	for _, skip := range r.Skips {
 		if side == head {
@@ -152,7 +162,7 @@ func (d *discovery) record(side int, w *process, r response) {
 	}
 	// The base runs last, so a change cannot turn a unit's direction in its own favour.
 	maps.Copy(d.pkg.units, header.Units)
-	if len(header.Config) > len(d.machine) {
-		d.machine = header.Config
+	if len(r.Config) > len(d.machine) {
+		d.machine = r.Config
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tensorbench/tensorbench/internal/benchtext"
 	"github.com/tensorbench/tensorbench/internal/checkout"
+	"github.com/tensorbench/tensorbench/internal/policy"
 	"github.com/tensorbench/tensorbench/results"
 )
 
@@ -28,6 +29,8 @@ type Options struct {
 	Timeout      time.Duration // for one run of one benchmark; 0 derives it from Budget
 	AllowRemoved bool
 	Memory       bool           // adds the peak and leak rows
+	PolicyFile   string         // empty means the repository's own, if it has one
+	Profiles     string         // the folder for the profiles of regressions
 	Progress     func(Progress) // may be nil
 }
 
@@ -43,7 +46,6 @@ type Progress struct {
 type Outcome struct {
 	Comparison *results.Comparison
 	Text       [2][]byte // both sides as benchmark text
-	Sampling   time.Duration
 }
 
 // The two sides index every pair of things.
@@ -57,18 +59,21 @@ func sideName(side int) string { return [2]string{"the base", "the working tree"
 // gate is the state of one run.
 type gate struct {
 	Options
-	scratch    string
-	repo       *checkout.Repo
-	sides      [2]*side
-	changes    []string
-	packages   []*pkg
-	warnings   []string
-	machine    map[string][]string // the goos, goarch and cpu lines
-	random     *rand.Rand
-	spent      time.Duration
-	share      time.Duration // of the budget, for each benchmark
-	linking    time.Duration
-	layoutSeed int64
+	scratch     string
+	repo        *checkout.Repo
+	commit      string // the base
+	policy      *policy.Policy
+	calibrating bool // both sides are the working tree
+	sides       [2]*side
+	changes     []string
+	packages    []*pkg
+	warnings    []string
+	machine     map[string][]string // the goos, goarch and cpu lines
+	random      *rand.Rand
+	spent       time.Duration
+	share       time.Duration // of the budget, for each benchmark
+	linking     time.Duration
+	layoutSeed  int64
 	// keepPaths builds without -trimpath, so binaries are never identical.
 	keepPaths bool
 }
@@ -95,6 +100,10 @@ func Gate(ctx context.Context, opts Options) (*Outcome, error) {
 	if err := g.glance(ctx); err != nil {
 		return nil, err
 	}
+	if err := g.explain(ctx); err != nil {
+		return nil, err
+	}
+	g.warnOfEditedRules()
 	return g.outcome(), nil
 }
 
@@ -110,6 +119,9 @@ func newGate(ctx context.Context, opts Options) (*gate, error) {
 	err := checkPattern(g.Bench)
 	if err == nil {
 		g.repo, err = checkout.Open(ctx, g.Dir)
+	}
+	if err == nil {
+		err = g.loadPolicy()
 	}
 	if err != nil {
 		return nil, err
@@ -143,13 +155,15 @@ func (g *gate) close() {
 }
 
 // prepare copies and builds both sides, and finds their benchmarks.
-func (g *gate) prepare(ctx context.Context) error {
-	commit, name, err := g.repo.MergeBase(ctx, g.Base)
-	if err != nil {
-		return err
+func (g *gate) prepare(ctx context.Context) (err error) {
+	var name string
+	if !g.calibrating {
+		if g.commit, name, err = g.repo.MergeBase(ctx, g.Base); err != nil {
+			return err
+		}
+		g.step("comparing the working tree with %.12s, its merge base with %s", g.commit, name)
 	}
-	g.step("comparing the working tree with %.12s, its merge base with %s", commit, name)
-	for side, rev := range [2]string{commit, ""} {
+	for side, rev := range [2]string{g.commit, ""} {
 		if g.sides[side], err = g.openSide(ctx, side, rev); err != nil {
 			return err
 		}
@@ -157,7 +171,7 @@ func (g *gate) prepare(ctx context.Context) error {
 	if g.changes, err = checkout.Changes(g.sides[base].tree, g.sides[head].tree); err != nil {
 		return err
 	}
-	if len(g.changes) == 0 {
+	if len(g.changes) == 0 && !g.calibrating {
 		g.warn("the working tree is the same as its merge base with %s, so no change was tested; --base HEAD~1 tests the last commit", name)
 	}
 	if err := g.findPackages(ctx); err != nil {

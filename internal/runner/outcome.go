@@ -4,14 +4,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/tensorbench/tensorbench/internal/policy"
 	"github.com/tensorbench/tensorbench/internal/rule"
 	"github.com/tensorbench/tensorbench/internal/sequential"
 	"github.com/tensorbench/tensorbench/results"
 )
 
 const (
-	allowRemovedHint = "; if that is intended, pass --allow-removed"
+	allowRemovedHint = "; if that is intended, pass --allow-removed or declare it in " + policy.FileName
 	moreBudgetHint   = "; raise --budget or narrow --bench"
 )
 
@@ -19,15 +21,28 @@ func (g *gate) outcome() *Outcome {
 	var rows []results.Row
 	for _, p := range g.packages {
 		if p.failure != "" {
-			rows = append(rows, results.Row{Package: p.path, Unit: rule.Time, Verdict: results.Failed, Gated: true, Note: p.failure})
+			rows = append(rows, g.policy.Apply(p.path, "", []results.Row{p.failedRow()}, false, time.Now())...)
 			continue
 		}
 		for _, b := range p.benchmarks {
-			rows = append(rows, g.rows(b)...)
-			rows = append(rows, g.memoryRows(b)...)
+			own := append(g.rows(b), g.memoryRows(b)...)
+			for i, row := range own {
+				if row.Verdict == results.Regressed {
+					own[i].Note = joinLines(row.Note, b.causes[row.Unit], "to reproduce: "+g.reproduce(b, row.Unit))
+				}
+			}
+			rows = append(rows, g.policy.Apply(p.path, b.name, own, !p.identical, time.Now())...)
 		}
 	}
-	return &Outcome{Comparison: results.NewComparison(rows, g.warnings), Text: g.text(), Sampling: g.spent}
+	return &Outcome{Comparison: results.NewComparison(rows, g.warnings), Text: g.text()}
+}
+
+func joinLines(lines ...string) string {
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+}
+
+func (p *pkg) failedRow() results.Row {
+	return results.Row{Package: p.path, Unit: rule.Time, Verdict: results.Failed, Gated: true, Note: p.failure}
 }
 
 func (g *gate) rows(b *benchmark) []results.Row {

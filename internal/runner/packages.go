@@ -32,6 +32,7 @@ type listed struct {
 // function is a top-level benchmark.
 type function struct {
 	name     string
+	file     string
 	external bool // declared in package x_test
 }
 
@@ -124,7 +125,7 @@ func benchmarkFunctions(l listed, pattern string) (functions []function, broken 
 		}
 		for _, decl := range file.Decls {
 			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Recv == nil && isBenchmarkName(fn.Name.Name) && narrow(pattern, fn.Name.Name) != "" {
-				functions = append(functions, function{fn.Name.Name, i >= len(l.TestGoFiles)})
+				functions = append(functions, function{fn.Name.Name, filepath.Join(l.Dir, name), i >= len(l.TestGoFiles)})
 			}
 		}
 	}
@@ -173,6 +174,9 @@ func (g *gate) inspect(s *side, l listed) error {
 	}
 	if !inCopy || strings.HasSuffix(l.ImportPath, ".test") {
 		return nil
+	}
+	if l.Module.Dir != "" {
+		s.modules[l.Module.Path] = l.Module.Dir
 	}
 	for _, name := range slices.Concat(l.GoFiles, l.CgoFiles) {
 		path := filepath.Join(l.Dir, name)

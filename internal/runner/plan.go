@@ -135,7 +135,7 @@ func (v *visit) probe(ctx context.Context) error {
 	if err != nil || !ok || pair.Base <= 0 {
 		return err
 	}
-	if pair.Head/pair.Base > 1+v.Threshold {
+	if pair.Head/pair.Base > 1+row.Rule.Threshold {
 		v.worse++
 	} else {
 		v.notWorse++
@@ -145,7 +145,7 @@ func (v *visit) probe(ctx context.Context) error {
 	if !cleared && v.worse < worseProbes {
 		return nil
 	}
-	if !cleared && !v.Suspicious() {
+	if !cleared && !v.Suspicious() && !v.calibrating {
 		v.long = &series{benchmark: v.benchmark, plan: plan{iterations: v.plan.long, pairs: 1}, visitCost: v.plan.longCost, suspicious: true}
 		// No look has been taken yet, so the two series can split the row's error rate.
 		row.Alpha /= 2

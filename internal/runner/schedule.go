@@ -82,7 +82,7 @@ func (g *gate) closeSuspects(queue []*series) {
 		return
 	}
 	for _, s := range queue {
-		if s.suspicious && s.Searched() >= sequential.ConfirmVisits {
+		if s.suspicious && !g.calibrating && s.Searched() >= sequential.ConfirmVisits {
 			s.Close()
 		}
 	}
@@ -137,6 +137,7 @@ func (g *gate) newSeries() []*series {
 				continue
 			}
 			b.short = &series{benchmark: b, visitCost: b.firstCost()}
+			b.short.NoEarlyLooks = g.calibrating
 			all = append(all, b.short)
 			for _, s := range b.first[head].Series {
 				if b.first[base].Find(s.Unit) == nil {
@@ -161,7 +162,7 @@ func (g *gate) newSeries() []*series {
 
 func (g *gate) ruleFor(b *benchmark, unit string) rule.Rule {
 	hasTime := b.first[base].Find(rule.Time) != nil || b.first[head].Find(rule.Time) != nil
-	return rule.For(unit, b.pkg.units[unit], hasTime, g.Threshold)
+	return rule.For(unit, b.pkg.units[unit], hasTime, g.policy.Threshold(b.pkg.path, b.name, unit, g.Threshold))
 }
 
 // firstCost is the least that a pair can cost, going by discovery.

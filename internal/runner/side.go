@@ -21,6 +21,7 @@ type side struct {
 	scratch   string
 	env       []string
 	goroot    string
+	modules   map[string]string // the folder of each module in the copy
 	hasModule bool
 	ldflags   string // the user's own, from GOFLAGS
 	linker    string // the linker's help text, which lists its flags
@@ -28,7 +29,7 @@ type side struct {
 
 func (g *gate) openSide(ctx context.Context, index int, commit string) (*side, error) {
 	// Names of one length give both sides' processes the same arguments and environment size.
-	s := &side{scratch: filepath.Join(g.scratch, [2]string{"base", "head"}[index])}
+	s := &side{scratch: filepath.Join(g.scratch, [2]string{"base", "head"}[index]), modules: map[string]string{}}
 	var err error
 	if s.tree, err = g.repo.Export(ctx, commit, s.scratch+"-src"); err != nil {
 		return nil, fmt.Errorf("copying %s: %w", sideName(index), err)

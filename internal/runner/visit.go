@@ -129,7 +129,7 @@ func (v *visit) pair(ctx context.Context, iterations int) (samples [2]sample, er
 		if err := v.ensureWorker(ctx, side); err != nil {
 			return samples, err
 		}
-		if samples[side], err = v.take(ctx, side, worker.Request{Iterations: iterations, Sample: v.name, CPU: v.cpu}); err != nil {
+		if samples[side], err = v.take(ctx, side, worker.Request{Iterations: iterations, Sample: v.nameOn(side), CPU: v.cpu}); err != nil {
 			return samples, err
 		}
 	}
@@ -164,12 +164,12 @@ func timingEnv() []string { return []string{"TENSORBENCH_MEMORY=off", "TENSORBEN
 // take runs the benchmark once on a side whose worker is alive.
 func (v *visit) take(ctx context.Context, side int, req worker.Request) (sample, error) {
 	w := v.pkg.workers[side]
-	req.Pattern = exactPattern(v.name)
+	req.Pattern = exactPattern(v.nameOn(side))
 	r, err := w.request(ctx, req)
 	if err != nil {
 		return sample{}, v.blame(side, err)
 	}
-	result := r.Find(benchtext.ID{Name: printedName(v.name, w.procs)})
+	result := r.Find(benchtext.ID{Name: printedName(v.nameOn(side), w.procs)})
 	switch {
 	case len(r.Failures) > 0:
 		v.fail(side, w.side.relative(r.Failures[0].Message))

@@ -49,7 +49,10 @@ func lookShare(visits int) float64 {
 
 // Trial holds the rows of one benchmark.
 type Trial struct {
-	Rows     []*Row
+	Rows []*Row
+	// NoEarlyLooks keeps every row open, to learn what a whole budget can show.
+	NoEarlyLooks bool
+
 	visits   [layouts]int
 	searched int  // visits to search layouts
 	closed   bool // the last look has been taken
@@ -125,7 +128,7 @@ func (t *Trial) Visit(layout int, pairs map[string][]stats.Pair) {
 			if r.confirmed++; r.confirmed == ConfirmVisits || r.confirmed%confirmLayouts == 0 {
 				r.confirm()
 			}
-		} else if share := lookShare(t.searched); share > 0 && r.open() {
+		} else if share := lookShare(t.searched); share > 0 && r.open() && !t.NoEarlyLooks {
 			r.look(share)
 		}
 	}

@@ -20,10 +20,11 @@ type Request struct {
 	// Sample is the name of the one benchmark that is timed, if this run is a sample.
 	Sample string
 	// CPU picks the processor on which a sample starts. Both sides of a pair get the same.
-	CPU        int
-	Verbose    bool   // prints each name as it starts, and the reason for a skip
-	CPUProfile string // a file for the run's CPU profile, if any
-	Memory     string // MeasurePeak or MeasureLeaks instead of one run, if set
+	CPU         int
+	Verbose     bool // prints each name as it starts, and the reason for a skip
+	Profile     string
+	ProfileFile string
+	Memory      string // MeasurePeak or MeasureLeaks instead of one run, if set
 }
 
 // Reply follows each Request, and the start of the process.

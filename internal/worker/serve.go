@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"runtime"
 	"runtime/metrics"
-	"runtime/pprof"
 	"strconv"
 	"strings"
 	"testing"
@@ -82,11 +81,12 @@ func scatterHeap() [][]byte {
 }
 
 type server struct {
-	output     *os.File
-	benchmarks []testing.InternalBenchmark
-	patterns   map[string]*regexp.Regexp
-	current    Request
-	collectAt  uint64 // in bytes allocated
+	output      *os.File
+	benchmarks  []testing.InternalBenchmark
+	patterns    map[string]*regexp.Regexp
+	current     Request
+	profileFile *os.File
+	collectAt   uint64 // in bytes allocated
 }
 
 const minGarbage = 256 << 10
@@ -109,16 +109,8 @@ func (s *server) handle(req Request) (Reply, error) {
 	if req.Memory != "" {
 		return Reply{}, s.measureMemory(req)
 	}
-	if req.CPUProfile != "" {
-		file, err := os.Create(req.CPUProfile)
-		if err != nil {
-			return Reply{}, err
-		}
-		defer file.Close()
-		if err := pprof.StartCPUProfile(file); err != nil {
-			return Reply{}, err
-		}
-		defer pprof.StopCPUProfile()
+	if req.Profile != "" {
+		return Reply{}, s.profile(req)
 	}
 	err := s.run(req)
 	return Reply{Headroom: headroom()}, err

@@ -1,0 +1,59 @@
+package blame
+
+import (
+	"go/parser"
+	"go/token"
+	"strconv"
+	"strings"
+)
+
+// sources remembers the files of one side.
+type sources struct {
+	read  func(file string) (string, bool)
+	files map[string]*sourceFile
+}
+
+// sourceFile is nil for a file outside the repository.
+type sourceFile struct {
+	text  string
+	lines []string
+}
+
+func newSources(read func(string) (string, bool)) *sources {
+	return &sources{read, map[string]*sourceFile{}}
+}
+
+func (s *sources) file(name string) *sourceFile {
+	file, seen := s.files[name]
+	if !seen {
+		if text, own := s.read(name); own {
+			file = &sourceFile{text, strings.Split(text, "\n")}
+		}
+		s.files[name] = file
+	}
+	return file
+}
+
+func (f *sourceFile) lineKey(number int64) string {
+	if f == nil || number < 1 || number > int64(len(f.lines)) {
+		return strconv.FormatInt(number, 10)
+	}
+	return strings.TrimSpace(f.lines[number-1])
+}
+
+func (f *sourceFile) contains(text string) bool { return f != nil && strings.Contains(f.text, text) }
+
+// declarationAt returns the source of the top-level declaration around a line, or "".
+func (f *sourceFile) declarationAt(line int64) string {
+	positions := token.NewFileSet()
+	parsed, err := parser.ParseFile(positions, "", f.text, parser.SkipObjectResolution)
+	if err != nil {
+		return ""
+	}
+	for _, decl := range parsed.Decls {
+		if from, to := positions.Position(decl.Pos()), positions.Position(decl.End()); int64(from.Line) <= line && line <= int64(to.Line) {
+			return f.text[from.Offset:to.Offset]
+		}
+	}
+	return ""
+}
