@@ -290,3 +290,35 @@ func BenchmarkWait(b *testing.B) {
 		t.Errorf("the benchmark's process %d is still alive", pid)
 	}
 }
+
+func TestGateTreatsADependencyBumpAsAChange(t *testing.T) {
+	t.Parallel()
+	library := func(cost int) string { return fmt.Sprintf("package lib\n\nvar Cost = %d.0\n", cost) }
+	bench := benchFile("example.com/lib", "func BenchmarkLib(b *testing.B) { report(b, lib.Cost) }\n")
+	vendored := func(version string, cost int) map[string]string {
+		return map[string]string{
+			"go.mod":                        "module example.com/shop\n\ngo 1.24\n\nrequire example.com/lib " + version + "\n",
+			"vendor/modules.txt":            "# example.com/lib " + version + "\n## explicit\nexample.com/lib\n",
+			"vendor/example.com/lib/lib.go": library(cost),
+			"shop_test.go":                  bench,
+		}
+	}
+	workspace := func(folder string, cost int) map[string]string {
+		return map[string]string{
+			"go.work":          "go 1.24\n\nuse .\nuse ./" + folder + "\n",
+			folder + "/go.mod": "module example.com/lib\n",
+			folder + "/lib.go": library(cost),
+			"shop_test.go":     bench,
+		}
+	}
+	for name, sides := range map[string][2]map[string]string{
+		"vendor":    {vendored("v1.0.0", 1000), vendored("v1.1.0", 2000)},
+		"workspace": {workspace("old", 1000), workspace("new", 2000)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, sides[0])
+			p.write(sides[1])
+			p.gate("--budget=10s").want(1).wantVerdicts("sec/op", verdicts{"BenchmarkLib-2": results.Regressed})
+		})
+	}
+}

@@ -26,7 +26,7 @@ func Calibration(w io.Writer, c *results.Comparison, threshold float64, style St
 				change = signedPercent(*row.Change)
 			}
 			if row.Detectable != nil {
-				smallest = fmt.Sprintf("%.1f%%", 100**row.Detectable)
+				smallest = unsignedPercent(*row.Detectable)
 			}
 			if row.Verdict == results.Failed {
 				state, failed = "failed", append(failed, row)

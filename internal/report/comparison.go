@@ -83,7 +83,7 @@ func verdictCell(row results.Row) string {
 	case !row.Gated:
 		return string(row.Verdict) + ", not gated"
 	case row.Detectable != nil:
-		return fmt.Sprintf("%s, could show %.1f%%", row.Verdict, 100**row.Detectable)
+		return fmt.Sprintf("%s, could show %s", row.Verdict, unsignedPercent(*row.Detectable))
 	}
 	return string(row.Verdict)
 }

@@ -49,8 +49,13 @@ func signedPercent(share float64) string {
 	if math.Abs(share) < 0.0005 {
 		return "0.0%"
 	}
+	if math.Abs(share) >= 100 { // the interval of two samples can have dozens of digits
+		return fmt.Sprintf("%+.2g%%", 100*share)
+	}
 	return fmt.Sprintf("%+.1f%%", 100*share)
 }
+
+func unsignedPercent(share float64) string { return strings.TrimPrefix(signedPercent(share), "+") }
 
 func shortName(name string) string {
 	if name == "" {

@@ -104,7 +104,7 @@ func (v *visit) calibrate(ctx context.Context) error {
 	pairCost := 2 * (setup + n*cost)
 	v.plan = plan{iterations: int(n), pairs: pairsPerVisit, warmUp: n*cost < limit}
 	// Layouts and processes tell more than further pairs in one of them.
-	for v.plan.pairs > 1 && float64(v.plan.pairs)*pairCost > max(v.share/24, 2*v.startTime, 40*time.Millisecond).Seconds() {
+	for v.plan.pairs > 1 && float64(v.plan.pairs)*pairCost > max(v.share/24, 2*v.startTime, min(v.share/8, 40*time.Millisecond)).Seconds() {
 		v.plan.pairs = max(v.plan.pairs-2, 1)
 	}
 
@@ -145,8 +145,8 @@ func (v *visit) probe(ctx context.Context) error {
 	if !cleared && v.worse < worseProbes {
 		return nil
 	}
-	if !cleared && !v.Suspicious() && !v.calibrating {
-		v.long = &series{benchmark: v.benchmark, plan: plan{iterations: v.plan.long, pairs: 1}, visitCost: v.plan.longCost, suspicious: true}
+	if !cleared && v.Suspicion() == 0 && !v.calibrating {
+		v.long = &series{benchmark: v.benchmark, plan: plan{iterations: v.plan.long, pairs: 1}, visitCost: v.plan.longCost, suspicion: pair.Head/pair.Base - 1}
 		// No look has been taken yet, so the two series can split the row's error rate.
 		row.Alpha /= 2
 		v.long.Rows = []*sequential.Row{{Unit: row.Unit, Rule: row.Rule, Alpha: row.Alpha}}

@@ -54,7 +54,8 @@ func (g *gate) start(ctx context.Context, b *build, layout int, env ...string) (
 	p.cmd = groupCommand(ctx, b.binaries[layout], "-test.run=^"+workerTest+"$", "-test.bench=.", fmt.Sprintf("-test.short=%t", g.Short))
 	p.cmd.Dir = b.Dir
 	p.cmd.Env = append(append(p.cmd.Environ(), b.side.env...), worker.OutputVariable+"="+output.Name())
-	p.cmd.Env = append(p.cmd.Env, env...)
+	// The race detector would otherwise wait a second at each exit.
+	p.cmd.Env = append(append(p.cmd.Env, "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE")), env...)
 	p.cmd.Stdout, p.cmd.Stderr = p.console, p.console
 	if p.stdin, err = p.cmd.StdinPipe(); err == nil {
 		err = p.cmd.Start()

@@ -16,7 +16,7 @@ type series struct {
 	sequential.Trial
 	plan            plan
 	worse, notWorse int // long pairs
-	suspicious      bool
+	suspicion       float64
 	spent           time.Duration
 	visitCost       time.Duration // of the last visit
 	starved         bool          // what is left of the budget cannot pay for a visit
@@ -51,7 +51,7 @@ func (g *gate) sample(ctx context.Context) error {
 		if err := g.visit(ctx, s); err != nil {
 			return err
 		}
-		s.suspicious = s.Suspicious()
+		s.suspicion = s.Suspicion()
 		if s.long != nil && !hadLong {
 			queue = append(queue, s.long)
 		}
@@ -63,7 +63,7 @@ func (g *gate) left() time.Duration { return g.Budget - g.spent }
 func settled(all []*series) int {
 	n := 0
 	for _, s := range all {
-		if !s.comparable() || s.Done() && !s.suspicious && (s.long == nil || s.long.Done()) {
+		if !s.comparable() || s.Done() && s.suspicion == 0 && (s.long == nil || s.long.Done()) {
 			n++
 		}
 	}
@@ -74,7 +74,7 @@ func settled(all []*series) int {
 func (g *gate) closeSuspects(queue []*series) {
 	var reserve time.Duration
 	for _, s := range queue {
-		if s.active() && (s.suspicious || s.Confirming()) {
+		if s.active() && (s.suspicion > 0 || s.Confirming()) {
 			reserve += 2 * sequential.ConfirmVisits * s.visitCost
 		}
 	}
@@ -82,7 +82,7 @@ func (g *gate) closeSuspects(queue []*series) {
 		return
 	}
 	for _, s := range queue {
-		if s.suspicious && !g.calibrating && s.Searched() >= sequential.ConfirmVisits {
+		if s.suspicion > 0 && !g.calibrating && s.Searched() >= sequential.ConfirmVisits {
 			s.Close()
 		}
 	}
@@ -95,28 +95,25 @@ func (g *gate) comparePriority(a, b *series) int {
 	return cmp.Or(cmp.Compare(rankA, rankB), cmp.Compare(costA, costB))
 }
 
-func (g *gate) priority(s *series) (rank int, cost time.Duration) {
+func (g *gate) priority(s *series) (rank int, order float64) {
 	const suspectWeight = 4
 	visits := s.Searched()
 	toVerdict := time.Duration(sequential.FirstLook-visits) * s.visitCost
+	affordable := toVerdict < g.left()/2
 	switch {
 	case s.Confirming():
-		return 0, s.spent
-	case visits == 0 && toVerdict < g.left():
-		return 1, s.visitCost
-	case visits < sequential.FirstLook && toVerdict < g.left()/2:
-		// Where the budget cannot settle everything, likely regressions go first.
-		if s.suspicious {
-			return 2, time.Duration(visits)
-		}
-		return 3, time.Duration(visits)
-	case s.suspicious:
-		if visits < 2*sequential.FirstLook && toVerdict < g.left()/2 {
-			return 2, time.Duration(visits)
-		}
-		return 4, s.spent / suspectWeight
+		return 0, s.spent.Seconds()
+	// Where the budget cannot settle everything, part of it is kept for the largest suspects.
+	case visits == 0 && toVerdict < g.left() && g.spent < g.Budget*2/3:
+		return 1, s.visitCost.Seconds()
+	case s.suspicion > 0 && visits < 2*sequential.FirstLook && affordable:
+		return 2, -s.suspicion
+	case visits < sequential.FirstLook && affordable:
+		return 3, float64(visits)
+	case s.suspicion > 0:
+		return 4, s.spent.Seconds() / suspectWeight
 	}
-	return 4, s.spent
+	return 4, s.spent.Seconds()
 }
 
 // newSeries makes the rows, and shares the error rate among them. Memory rows

@@ -50,17 +50,18 @@ func (g *gate) visit(ctx context.Context, s *series) error {
 		return err
 	}
 	g.linking += time.Since(linkBegan)
+	v := &visit{gate: g, series: s, layout: layout, began: time.Now(), headFirst: g.random.IntN(2) == 0, cpu: g.random.IntN(1 << 20)}
 	if layout != p.workerLayout {
 		p.stopWorkers()
 	}
 	p.workerLayout = layout
-
-	v := &visit{gate: g, series: s, layout: layout, began: time.Now(), headFirst: g.random.IntN(2) == 0, cpu: g.random.IntN(1 << 20)}
 	err := v.run(ctx)
-	p.slowStart = p.slowStart || v.startTime > slowStart
-	if err != nil || !p.slowStart {
+	ended := time.Now()
+	if err != nil || !p.slowStart && v.startTime <= slowStart {
 		p.stopWorkers()
 	}
+	s.visitCost += time.Since(ended)
+	p.slowStart = p.slowStart || v.startTime+time.Since(ended) > slowStart
 	cost := time.Since(v.began)
 	g.spent += cost
 	s.spent += cost

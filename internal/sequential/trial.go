@@ -160,13 +160,18 @@ func (t *Trial) Finish() {
 	}
 }
 
-// Suspicious reports whether an open row's samples so far point to a regression.
-// It guides where the budget goes, and decides nothing.
-func (t *Trial) Suspicious() bool {
-	return slices.ContainsFunc(t.Rows, func(r *Row) bool {
-		groups := r.Groups()
-		return r.open() && len(groups) > 0 && r.Rule.Judge(r.typical(groups, rule.Alpha).Point()) == rule.Regressed
-	})
+// Suspicion returns the size of the worst regression that an open row's samples
+// point to so far, or 0. It guides where the budget goes, and decides nothing.
+func (t *Trial) Suspicion() float64 {
+	worst := 0.0
+	for _, r := range t.Rows {
+		if groups := r.Groups(); r.open() && len(groups) > 0 {
+			if e := r.typical(groups, rule.Alpha); r.Rule.Judge(e.Point()) == rule.Regressed {
+				worst = max(worst, math.Abs((e.Head-e.Base)/e.Base))
+			}
+		}
+	}
+	return worst
 }
 
 // Groups returns the row's pairs, by link layout.

@@ -14,7 +14,7 @@ import (
 )
 
 func (s *subject) gate(ctx context.Context, with settings) ([]results.Row, error) {
-	out, err := output(ctx, s.dir, filepath.Join(s.scratch, "tensorbench"), "gate", "--format=json", "--base=main",
+	out, err := output(ctx, s.dir, filepath.Join(s.scratch, "tensorbench"), "gate", "--format=json", "--base=main", "--profiles="+s.scratch,
 		"--bench="+with.bench, "--budget="+with.budget.String(), "--threshold="+with.threshold)
 	var c results.Comparison
 	if jsonErr := json.Unmarshal([]byte(out), &c); jsonErr != nil || c.Verdict == results.Failed {

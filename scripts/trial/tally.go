@@ -13,6 +13,7 @@ import (
 // time, although it also allocates more; a false alarm counts in any unit.
 type tally struct {
 	runs, found, exact, falseAlarms int
+	blamed                          int // runs with the planted function among the first three
 	rows, inconclusive              int
 	intervals, held                 int
 }
@@ -33,6 +34,9 @@ func (t *tally) add(rows []results.Row, planted string, percent int) string {
 		truth := 0.0
 		if name == planted {
 			truth, found, notes = float64(percent)/100, row.Verdict == results.Regressed, append(notes, "planted "+describe(row))
+			_, causes, _ := strings.Cut(row.Note, "\n  ")
+			lines := strings.Split(causes, "\n")
+			t.blamed += count(strings.Contains(strings.Join(lines[:min(len(lines), 3)], "\n"), "subject."+planted+" "))
 		}
 		t.rows++
 		inconclusive += count(row.Verdict == results.Inconclusive)
@@ -71,6 +75,7 @@ func (t *tally) summary(percent int) string {
 	text := fmt.Sprintf("runs with a false alarm: %d of %d\n", t.falseAlarms, t.runs)
 	if percent > 0 {
 		text += fmt.Sprintf("runs that named the %d%% slowdown: %d of %d; and nothing else: %d\n", percent, t.found, t.runs, t.exact)
+		text += fmt.Sprintf("its function was among the first three: %d of %d\n", t.blamed, t.found)
 	}
 	return text + fmt.Sprintf("inconclusive rows of time: %d of %d\nintervals that held the truth: %d of %d\n", t.inconclusive, t.rows, t.held, t.intervals)
 }
