@@ -18,7 +18,8 @@ func (memory) option() {}
 
 // Memory adds a pass after the timing that reports peak-B, peak-resolution,
 // peak/theoretical, leaked-B/op, leaked-goroutines/op and leaked-fds/op.
-// Setup does not count, and leaks are measured before its Cleanup.
+// Setup does not count, and leaks are measured before its Cleanup. Run is
+// repeated while the resolution is coarse, and the highest peak is reported.
 //
 // peak/theoretical divides by the least bytes that one Run could hold. That is
 // BytesAccessed, unless the workload has the method
@@ -60,12 +61,14 @@ func (j job[In, Out]) reportMemory(b *testing.B, in In) error {
 	gateFile := os.Getenv(memprobe.ReportFileVariable)
 	var report memprobe.Report
 	err := memprobe.Lock(context.Background(), func() (err error) {
-		input := j.input(in)
-		report.Peak, err = memprobe.Peak(memprobe.PeakOptions{Sites: gateFile != ""}, func(probe func()) error {
-			out, err := j.workload.Run(input)
-			probe()
-			runtime.KeepAlive(out)
-			return err
+		report.Peak, err = memprobe.RepeatedPeak(memprobe.PeakOptions{Sites: gateFile != ""}, func() func(func()) error {
+			input := j.input(in)
+			return func(probe func()) error {
+				out, err := j.workload.Run(input)
+				probe()
+				runtime.KeepAlive(out)
+				return err
+			}
 		})
 		if err != nil {
 			return err

@@ -3,6 +3,7 @@ package benchmarks_test
 import (
 	"flag"
 	"math"
+	"runtime"
 	"testing"
 
 	"github.com/tensorbench/tensorbench/benchmarks"
@@ -26,12 +27,17 @@ func (leaky) BytesAccessed(int) int64    { return 1 }
 func (leaky) FLOPs(int) int64            { return 0 }
 func (leaky) TheoreticalBytes(int) int64 { return 512 << 10 }
 
-func TestMemoryPass(t *testing.T) {
+func timeTwoOperations(t *testing.T) {
 	benchtime := flag.Lookup("test.benchtime").Value
-	defer func(old string) { _ = benchtime.Set(old) }(benchtime.String())
+	old := benchtime.String()
+	t.Cleanup(func() { _ = benchtime.Set(old) })
 	if err := benchtime.Set("2x"); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestMemoryPass(t *testing.T) {
+	timeTwoOperations(t)
 	run := func(env string, opts ...benchmarks.Option) map[string]float64 {
 		t.Setenv("TENSORBENCH_MEMORY", env)
 		return testing.Benchmark(func(b *testing.B) { benchmarks.Run(b, leaky{}, opts...) }).Extra
@@ -48,5 +54,60 @@ func TestMemoryPass(t *testing.T) {
 	}
 	if off, plain := run("off", benchmarks.Memory()), run(""); len(off)+len(plain) > 0 {
 		t.Errorf("the pass ran unasked: %v, %v", off, plain)
+	}
+}
+
+// brief is an operation that returns nothing of what it held.
+type brief func()
+
+func (brief) Setup(testing.TB, int) int { return 0 }
+func (f brief) Run(int) (int, error)    { f(); return 0, nil }
+func (brief) BytesAccessed(int) int64   { return 0 }
+func (brief) FLOPs(int) int64           { return 0 }
+
+//go:noinline
+func heapBytes(n int) []byte { return make([]byte, n) }
+
+// pipeline allocates its three buffers at once, and then only passes them round.
+func pipeline() {
+	free, full := make(chan []byte, 3), make(chan []byte, 3)
+	for range cap(free) {
+		free <- heapBytes(512 << 10)
+	}
+	go func() {
+		defer close(full)
+		for range 20 {
+			buffer := <-free
+			clear(buffer)
+			full <- buffer
+		}
+	}()
+	for buffer := range full {
+		free <- buffer
+	}
+}
+
+func TestMemoryPassSeesAShortOperation(t *testing.T) {
+	timeTwoOperations(t)
+	t.Setenv("TENSORBENCH_MEMORY", "on")
+	for name, c := range map[string]struct {
+		op   brief
+		want float64
+	}{
+		"pipeline":   {pipeline, 3 * 512 << 10},
+		"one buffer": {func() { runtime.KeepAlive(heapBytes(2 << 20)) }, 2 << 20},
+		"small pieces": {func() {
+			var held [1024][]byte
+			for i := range 3 * len(held) {
+				held[i%len(held)] = heapBytes(1 << 10)
+			}
+			runtime.KeepAlive(&held)
+		}, 1 << 20},
+	} {
+		got := testing.Benchmark(func(b *testing.B) { benchmarks.Run(b, c.op) }).Extra
+		t.Logf("%s: %v of %v, resolution %v", name, got["peak-B"], c.want, got["peak-resolution"])
+		if math.Abs(got["peak-B"]-c.want) > c.want/10 {
+			t.Errorf("%s: peak-B is %v, want %v", name, got["peak-B"], c.want)
+		}
 	}
 }

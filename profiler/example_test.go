@@ -16,7 +16,7 @@ func ExampleMeasure() {
 		}
 		runtime.KeepAlive(window)
 		return nil
-	})
+	}, profiler.Repeatable())
 	fmt.Printf("allocated %.0f MiB, held %.0f MiB, error %v\n", float64(m.AllocatedBytes)/(1<<20), float64(m.PeakGrowth())/(1<<20), err)
 	// Output: allocated 64 MiB, held 4 MiB, error <nil>
 }

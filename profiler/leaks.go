@@ -87,7 +87,7 @@ func Check(t TB, op func() error, opts ...Option) {
 		t.Errorf("leak: %v", report)
 	}
 	if s, _ := resolve(opts); s.hasLimit {
-		if _, err := Measure(ctx, func(context.Context) error { return op() }, opts...); err != nil {
+		if _, err := Measure(ctx, func(context.Context) error { return op() }, append([]Option{Repeatable()}, opts...)...); err != nil {
 			t.Errorf("memory check: %v", err)
 		}
 	}

@@ -93,10 +93,18 @@ func exclusively(ctx context.Context, f func() error) error {
 	return memprobe.Lock(ctx, f)
 }
 
+func (s settings) measurePeak(f func(probe func()) error) (memprobe.PeakResult, error) {
+	if s.repeat {
+		return memprobe.RepeatedPeak(s.peak, func() func(func()) error { return f })
+	}
+	return memprobe.Peak(s.peak, f)
+}
+
 // Measure calls f once and measures its memory. The peak is live memory, not
 // garbage: the runtime is made to collect often, so f runs slower than usual.
 // The runtime's settings are restored however f ends. An error from f is
-// returned with the measurement.
+// returned with the measurement. A peak that lasts only milliseconds can fall
+// between two samples, as Resolution then shows: see [Repeatable] and [Probe].
 //
 // The heap belongs to the whole process, so other goroutines count too. A call
 // waits for one on another goroutine, and a nested call fails with [ErrBusy].
@@ -114,7 +122,7 @@ func Measure(ctx context.Context, f func(ctx context.Context) error, opts ...Opt
 		defer running.Store(nil)
 		inner := context.WithValue(ctx, probeKey{}, &running)
 		goroutines, files := runtime.NumGoroutine(), memprobe.OpenFiles()
-		r, err := memprobe.Peak(s.peak, func(probe func()) error {
+		r, err := s.measurePeak(func(probe func()) error {
 			running.Store(&probe)
 			return f(inner)
 		})

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/trace"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -26,11 +27,13 @@ func block(n int) []byte { return make([]byte, n) }
 func keptBlock(n int) []byte { return make([]byte, n) }
 
 // holding allocates 64 MiB, and holds the newest bytes of it.
-func holding(bytes int) func(context.Context) error {
+func holding(bytes int) func(context.Context) error { return holdingChunks(bytes, 64*kib) }
+
+func holdingChunks(bytes, chunk int) func(context.Context) error {
 	return func(context.Context) error {
-		ring := make([][]byte, bytes/(64*kib))
-		for i := range 1024 {
-			ring[i%len(ring)] = block(64 * kib)
+		ring := make([][]byte, bytes/chunk)
+		for i := range 64 * mib / chunk {
+			ring[i%len(ring)] = block(chunk)
 		}
 		runtime.KeepAlive(ring)
 		return nil
@@ -53,16 +56,23 @@ func must[T any](value T, err error) T {
 
 func TestPeakIsLiveMemoryNotGarbage(t *testing.T) {
 	dataset := block(128 * mib)
-	for _, held := range []int{mib, 32 * mib} {
+	for _, c := range []struct{ held, chunk, runs int }{{mib, 64 * kib, 10}, {32 * mib, 64 * kib, 10}, {mib, 256 * kib, 2}} {
+		// A new chunk is made before the oldest is dropped.
+		f, want := holdingChunks(c.held, c.chunk), int64(c.held+c.chunk)
 		var peaks []int64
-		for range 10 {
-			m := must(profiler.Measure(t.Context(), holding(held)))
-			near(t, "the peak", m.PeakGrowth(), int64(held))
+		for range c.runs {
+			m := must(profiler.Measure(t.Context(), f))
+			// A busy machine can keep the collector from the peak of one call. The resolution must then say so.
+			near(t, "the nearest peak that one call allows", min(max(want, m.PeakGrowth()), m.PeakGrowth()+m.Resolution), want)
 			near(t, "the growth", m.Growth(), 0)
 			near(t, "the allocation", m.AllocatedBytes, 64*mib)
 			peaks = append(peaks, m.PeakGrowth()/kib)
 		}
-		t.Logf("holding %d KiB: %v", held/kib, peaks)
+		if c.runs == 10 {
+			near(t, "the highest peak of ten calls", slices.Max(peaks)*kib, want)
+		}
+		near(t, "the repeatable peak", must(profiler.Measure(t.Context(), f, profiler.Repeatable())).PeakGrowth(), want)
+		t.Logf("holding %d KiB in chunks of %d KiB: %v", c.held/kib, c.chunk/kib, peaks)
 	}
 	runtime.KeepAlive(dataset)
 }
@@ -97,7 +107,9 @@ func TestMeasureRestoresSettingsAfterAPanic(t *testing.T) {
 func TestOverlappingMeasurements(t *testing.T) {
 	var wg sync.WaitGroup
 	for range 3 {
-		wg.Go(func() { near(t, "the peak", must(profiler.Measure(t.Context(), holding(8*mib))).PeakGrowth(), 8*mib) })
+		wg.Go(func() {
+			near(t, "the peak", must(profiler.Measure(t.Context(), holding(8*mib), profiler.Repeatable())).PeakGrowth(), 8*mib)
+		})
 	}
 	wg.Wait()
 	must(profiler.Measure(t.Context(), func(ctx context.Context) error {

@@ -15,6 +15,7 @@ type settings struct {
 	leak     memprobe.LeakOptions
 	limit    int64
 	hasLimit bool
+	repeat   bool
 }
 
 func resolve(opts []Option) (settings, error) {
@@ -54,6 +55,14 @@ func PeakSites() Option {
 // the step starts at 16 KiB and grows, which bounds the number of collections.
 func SampleEvery(bytes int64) Option {
 	return Option{func(s *settings) error { s.peak.Step = bytes; return notNegative("SampleEvery", bytes) }}
+}
+
+// Repeatable lets [Measure] call the function again while the resolution is
+// coarse, and return the call that held most. Use it for a function that takes
+// only milliseconds, or on a busy machine. Some calls run with GOMAXPROCS=1.
+// The counts of goroutines and files are from before the first and after the last.
+func Repeatable() Option {
+	return Option{func(s *settings) error { s.repeat = true; return nil }}
 }
 
 // ProbesOnly samples only at each [Probe] and at the end. The function then runs

@@ -1,14 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -76,36 +74,41 @@ func ReadConfig() error {
 }
 `
 
-const memoryBenchmarks = `package shop
+// settledTiming fixes every figure of the timing pass. The time is long, so that a sample is one operation.
+const settledTiming = `
+func settled(b *testing.B) {
+	report(b, 100e6)
+	b.ReportMetric(0, "B/op")
+	b.ReportMetric(0, "allocs/op")
+}
+`
 
-import "testing"
-
+func memoryProject(t *testing.T) *project {
+	t.Helper()
+	return newProject(t, map[string]string{
+		"shop.go": fmt.Sprintf(memorySubject, false, 1),
+		"shop_test.go": benchFile("", settledTiming+`
 func BenchmarkSort(b *testing.B) {
 	for i := 0; i < b.N; i++ {
 		Sort()
 	}
+	settled(b)
 }
 
 func BenchmarkServe(b *testing.B) {
-	b.Run("loop", func(b *testing.B) {
-		s, id := &Server{map[int][]byte{}}, 0
-		for b.Loop() {
-			id++
-			s.Serve(id)
-		}
-	})
-	b.Run("n", func(b *testing.B) {
-		s := &Server{map[int][]byte{}}
-		for i := 0; i < b.N; i++ {
-			s.Serve(i)
-		}
-	})
+	s, id := &Server{map[int][]byte{}}, 0
+	for b.Loop() {
+		id++
+		s.Serve(id)
+	}
+	settled(b)
 }
 
 func BenchmarkNotify(b *testing.B) {
 	for b.Loop() {
 		Notify()
 	}
+	settled(b)
 }
 
 func BenchmarkReadConfig(b *testing.B) {
@@ -114,106 +117,145 @@ func BenchmarkReadConfig(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+	settled(b)
 }
-`
+`),
+	})
+}
 
-// memoryGate commits the subject without faults. Its result gates an edit, and returns the memory rows.
-func memoryGate(t *testing.T) func(faulty bool) (map[string]results.Row, int) {
-	if testing.Short() {
-		t.Skip("it builds two revisions")
-	}
-	dir, binary := t.TempDir(), filepath.Join(t.TempDir(), "tensorbench.exe")
-	run := func(dir string, args ...string) {
-		cmd := exec.Command(args[0], args[1:]...)
-		cmd.Dir = dir
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("%v: %v\n%s", args, err, out)
+// memoryRows returns the rows of the memory pass, by name and unit.
+func (o outcome) memoryRows() map[string]results.Row {
+	o.t.Helper()
+	rows := map[string]results.Row{}
+	for _, row := range o.comparison().Benchmarks {
+		if row.Unit == "peak-B" || strings.HasPrefix(row.Unit, "leaked-") {
+			rows[row.Name+" "+row.Unit] = row
 		}
 	}
-	write := func(name, text string) {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	write("go.mod", "module example.com/shop\n\ngo 1.24\n")
-	write("shop.go", fmt.Sprintf(memorySubject, false, 1))
-	write("shop_test.go", memoryBenchmarks)
-	run(".", "go", "build", "-o", binary, ".")
-	run(dir, "git", "init", "-q", "-b", "main")
-	run(dir, "git", "add", ".")
-	run(dir, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false", "commit", "-qm", "base")
+	return rows
+}
 
-	return func(faulty bool) (map[string]results.Row, int) {
-		write("shop.go", fmt.Sprintf(memorySubject, faulty, 2))
-		// The wide threshold settles the timing rows at once.
-		cmd := exec.Command(binary, "gate", "--memory", "--base", "main", "--threshold", "900%", "--budget", "4m", "--format", "json")
-		if threshold := os.Getenv("MEMORY_GATE_THRESHOLD"); threshold != "" {
-			cmd.Args = append(cmd.Args, "--threshold", threshold, "--budget", "30s")
-		}
-		var stderr bytes.Buffer
-		cmd.Dir, cmd.Stderr = dir, &stderr
-		out, _ := cmd.Output()
-		var verdict struct{ Benchmarks []results.Row }
-		if err := json.Unmarshal(out, &verdict); err != nil {
-			t.Fatalf("%v\n%s%s", err, out, &stderr)
-		}
-		rows := map[string]results.Row{}
-		for _, row := range verdict.Benchmarks {
-			if row.Unit == "peak-B" || strings.HasPrefix(row.Unit, "leaked-") || row.Verdict == results.Failed {
-				name, _, _ := strings.Cut(row.Name, "-")
-				rows[name+" "+row.Unit] = row
+// A memoryFault is a row that must regress to about head, with site in its note.
+type memoryFault struct {
+	head float64
+	site string
+}
+
+// wantMemory checks the rows of some benchmarks: the faults, and that the others
+// are unchanged. Leaked goroutines and files hold bytes too, which is left open.
+func (o outcome) wantMemory(benchmarks int, faults map[string]memoryFault) outcome {
+	o.t.Helper()
+	rows, units := o.memoryRows(), 4
+	if runtime.GOOS == "windows" {
+		units-- // it does not list open files
+	}
+	if len(rows) != benchmarks*units {
+		o.t.Errorf("%d memory rows, want %d:\n%s", len(rows), benchmarks*units, o.stdout)
+	}
+	for key, row := range rows {
+		text, _ := json.Marshal(row)
+		_, goroutines := faults[row.Name+" leaked-goroutines/op"]
+		_, files := faults[row.Name+" leaked-fds/op"]
+		switch want, faulty := faults[key]; {
+		case faulty:
+			if row.Verdict != results.Regressed || !strings.Contains(row.Note, want.site) || math.Abs(*row.Head-want.head) > want.head/10 {
+				o.t.Errorf("want a regression to %v at %s, got %s", want.head, want.site, text)
 			}
+		case row.Unit == "leaked-B/op" && (goroutines || files):
+		case row.Verdict != results.Unchanged:
+			o.t.Errorf("want no change, got %s", text)
 		}
-		return rows, cmd.ProcessState.ExitCode()
+	}
+	return o
+}
+
+// wantSameFromCompare checks that the saved files give the gate's verdict on each memory row that it settled.
+func (p *project) wantSameFromCompare(gate outcome, saved string) {
+	p.t.Helper()
+	rows := p.run("compare", "--format=json", filepath.Join(saved, "base.txt"), filepath.Join(saved, "head.txt")).want(gate.code).memoryRows()
+	for key, row := range gate.memoryRows() {
+		if row.Verdict != results.Inconclusive && rows[key].Verdict != row.Verdict {
+			p.t.Errorf("%s is %s in the gate, but %q in compare", key, row.Verdict, rows[key].Verdict)
+		}
 	}
 }
+
+// ampleBudget is never spent. It keeps a busy machine from leaving rows unmeasured.
+const ampleBudget = "--budget=3m"
 
 func TestGateMemoryNamesEachFault(t *testing.T) {
-	rows, code := memoryGate(t)(true)
-	if code != 1 {
-		t.Errorf("exit code %d, want 1", code)
-	}
-	for key, want := range map[string]struct {
-		head float64
-		site string
-	}{
-		"BenchmarkSort peak-B":                 {32 << 20, "shop.newBlock"},
-		"BenchmarkServe/loop leaked-B/op":      {8 << 10, "shop.newSession"},
-		"BenchmarkServe/n leaked-B/op":         {8 << 10, "shop.newSession"},
-		"BenchmarkNotify leaked-goroutines/op": {1, "shop.Notify"},
-		"BenchmarkReadConfig leaked-fds/op":    {1, "shop.ReadConfig"},
-	} {
-		if runtime.GOOS == "windows" && strings.HasSuffix(key, "fds/op") {
-			continue
-		}
-		row := rows[key]
-		if row.Verdict != results.Regressed || !strings.Contains(row.Note, want.site) || *row.Head < 0.9*want.head || *row.Head > 1.1*want.head {
-			text, _ := json.Marshal(row)
-			t.Errorf("%s: %s, want a regression to %v at %s", key, text, want.head, want.site)
-		}
-	}
-	for _, key := range []string{"BenchmarkSort leaked-B/op", "BenchmarkServe/n peak-B", "BenchmarkServe/loop leaked-goroutines/op"} {
-		if row := rows[key]; row.Verdict != results.Unchanged {
-			t.Errorf("%s: %s (%s), want unchanged", key, row.Verdict, row.Note)
-		}
-	}
+	t.Parallel()
+	p, saved := memoryProject(t), t.TempDir()
+	p.write(map[string]string{"shop.go": fmt.Sprintf(memorySubject, true, 1)})
+	o := p.gate("--memory", ampleBudget, "--save", saved).want(1).wantMemory(4, map[string]memoryFault{
+		"BenchmarkSort-2 peak-B":                 {32 << 20, "shop.newBlock ("},
+		"BenchmarkServe-2 leaked-B/op":           {8 << 10, "shop.newSession ("},
+		"BenchmarkNotify-2 leaked-goroutines/op": {1, "shop.Notify ("},
+		"BenchmarkReadConfig-2 leaked-fds/op":    {1, "shop.ReadConfig ("},
+	})
+	p.wantSameFromCompare(o, saved)
 }
 
-// MEMORY_GATE_RUNS repeats the test, and MEMORY_GATE_THRESHOLD=3% runs it at the default threshold.
 func TestGateMemoryPassesAHarmlessEdit(t *testing.T) {
-	gate := memoryGate(t)
-	runs, _ := strconv.Atoi(os.Getenv("MEMORY_GATE_RUNS"))
-	for run := range max(runs, 1) {
-		rows, code := gate(false)
-		t.Logf("run %d: exit code %d, %d memory rows", run+1, code, len(rows))
-		if code != 0 || len(rows) < 15 {
-			t.Errorf("exit code %d with %d memory rows, want 0 with at least 15", code, len(rows))
-		}
-		for key, row := range rows {
-			if row.Verdict != results.Unchanged {
-				text, _ := json.Marshal(row)
-				t.Errorf("%s: %s, want unchanged", key, text)
-			}
-		}
+	t.Parallel()
+	p, saved := memoryProject(t), t.TempDir()
+	p.write(map[string]string{"shop.go": fmt.Sprintf(memorySubject, false, 2)})
+	p.wantSameFromCompare(p.gate("--memory", ampleBudget, "--save", saved).want(0).wantMemory(4, nil), saved)
+}
+
+func TestGateMemoryLeavesOutTheSetupOfAWorkload(t *testing.T) {
+	t.Parallel()
+	const module = "github.com/tensorbench/tensorbench"
+	root, err := filepath.Abs("../..")
+	if err != nil {
+		t.Fatal(err)
 	}
+	read := func(name string) string {
+		data, err := os.ReadFile(filepath.Join(root, name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(data)
+	}
+	p := newProject(t, map[string]string{
+		"go.mod": strings.Replace(read("go.mod"), module, "example.com/shop", 1) +
+			fmt.Sprintf("\nrequire %s v0.0.0\n\nreplace %[1]s => %q\n", module, filepath.ToSlash(root)),
+		"go.sum":  read("go.sum"),
+		"shop.go": fmt.Sprintf(memorySubject, false, 1),
+		"shop_test.go": benchFile(module+"/benchmarks", settledTiming+`
+type input struct {
+	server  Server
+	dataset []byte
+	id      int
+}
+
+type serving struct{}
+
+func (serving) Setup(testing.TB, int) *input {
+	return &input{server: Server{map[int][]byte{}}, dataset: make([]byte, 64<<20)}
+}
+
+func (serving) Run(in *input) ([]byte, error) {
+	in.id++
+	in.server.Serve(in.id)
+	if faulty {
+		return newBlock(2 << 20), nil
+	}
+	return newBlock(1 << 20), nil
+}
+
+func (serving) BytesAccessed(int) int64 { return 0 }
+func (serving) FLOPs(int) int64         { return 0 }
+
+func BenchmarkServing(b *testing.B) {
+	benchmarks.Run(b, serving{})
+	settled(b)
+}
+`),
+	})
+	p.write(map[string]string{"shop.go": fmt.Sprintf(memorySubject, true, 1)})
+	p.gate("--memory", ampleBudget).want(1).wantMemory(1, map[string]memoryFault{
+		"BenchmarkServing-2 peak-B":      {2 << 20, "shop.serving.Run ("},
+		"BenchmarkServing-2 leaked-B/op": {8 << 10, "shop.newSession ("},
+	})
 }

@@ -61,7 +61,7 @@ func (b Benchmark) ChooseOps() (int, error) {
 		dense := bytes >= 32*pageSize
 		if n >= 1<<14 || dense && n >= 1<<12 ||
 			bytes >= 32<<20 || c.objects-setup.objects >= 50_000 ||
-			c.goroutines >= mostLeakedGoroutines/8 || c.files >= mostLeakedFiles/4 ||
+			c.goroutines >= mostLeakedGoroutines/32 || c.files >= mostLeakedFiles/4 ||
 			elapsed >= 300*time.Millisecond || dense && elapsed >= 50*time.Millisecond {
 			return n, nil
 		}
@@ -79,28 +79,24 @@ func (b Benchmark) Leaks(n int) (LeakResult, error) {
 	if err != nil {
 		return LeakResult{}, err
 	}
-	setupBytes := max(0, 2*half.bytes-whole.bytes)
-	result, seen, err := b.watchGrowth(n, setupBytes, whole)
-	// A busy machine can keep the sampler from a part of the run.
-	for try := 0; try < 3 && !seen && err == nil && whole.bytes-setupBytes >= 32*pageSize; try++ {
-		result, seen, err = b.watchGrowth(n, setupBytes, whole)
+	start := time.Now()
+	result, seen, err := b.watchGrowth(n, samplesPerRun, half, whole)
+	if whole.bytes-setupOf(half, whole) < 32*pageSize {
+		seen, result.Interrupted = true, false // with so little allocation, there is no more to see
+	}
+	// A busy machine can keep the sampler from a part of the run. Fewer samples give it fewer chances.
+	for try := 0; !seen && err == nil && (try < 3 || result.Interrupted && time.Since(start) < 2*time.Second); try++ {
+		result, seen, err = b.watchGrowth(n, samplesPerRun/int64(min(2+try, 4)), half, whole)
 	}
 	if err != nil {
 		return LeakResult{}, err
 	}
 	result.Ops, result.FilesCounted = n, OpenFiles() >= 0
 
-	// What outlives the run can be counted exactly, and the setup's share cancels.
-	rate := func(half, whole int64) float64 {
-		if half <= 0 || whole-half <= countNoise {
-			return 0
-		}
-		return float64(whole-half) / float64(n-n/2)
-	}
-	if left := rate(half.goroutines, whole.goroutines); left > 0.9*result.Goroutines.PerOp {
+	if left := outliving(n, half.goroutines, whole.goroutines); left > 0.9*result.Goroutines.PerOp {
 		result.Goroutines.PerOp = left
 	}
-	if left := rate(half.files, whole.files); left > 0.9*result.Files.PerOp {
+	if left := outliving(n, half.files, whole.files); left > 0.9*result.Files.PerOp {
 		result.Files.PerOp = left
 		result.Files.Sites, err = findFileSites(func() error { return b(min(n, int(16/left)+1)) })
 	}
@@ -111,6 +107,17 @@ func (b Benchmark) Leaks(n int) (LeakResult, error) {
 	}
 	return result, err
 }
+
+// outliving is the exact rate of what runs of n/2 and n operations left behind. The setup's share cancels.
+func outliving(n int, half, whole int64) float64 {
+	if half <= 0 || whole-half <= countNoise {
+		return 0
+	}
+	return float64(whole-half) / float64(n-n/2)
+}
+
+// setupOf returns the bytes that a run allocates whatever its length.
+func setupOf(half, whole cost) int64 { return max(0, 2*half.bytes-whole.bytes) }
 
 // halfAndWhole runs n/2 and n operations, after a run that warms caches up.
 func (b Benchmark) halfAndWhole(n int) (half, whole cost, err error) {

@@ -143,6 +143,9 @@ func TestBenchmarkLeaks(t *testing.T) {
 				t.Fatal(err)
 			}
 			got, err := b.Leaks(n)
+			for try := 0; got.Interrupted && try < 2; try++ { // as the gate does
+				got, err = b.Leaks(n)
+			}
 			if err != nil {
 				t.Fatal(err)
 			}

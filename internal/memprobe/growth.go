@@ -3,6 +3,7 @@
 package memprobe
 
 import (
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -64,15 +65,16 @@ func (w *growthWatch) snapshot() {
 // sites that hold more and more. Judging each site alone keeps a large buffer
 // that comes and goes from hiding a small leak. seen is false if some part of
 // the run had no snapshot.
-func (b Benchmark) watchGrowth(n int, setupBytes int64, whole cost) (result LeakResult, seen bool, err error) {
+func (b Benchmark) watchGrowth(n int, samples int64, half, whole cost) (result LeakResult, seen bool, err error) {
+	setupBytes := setupOf(half, whole)
 	defer setProcs(1)()
 	defer setGCPercent(-1)()
 	defer setProfileRate(1)()
 
 	w := &growthWatch{base: newHeapProfile(), profile: newHeapProfile()}
-	step := max((whole.bytes-setupBytes)/samplesPerRun, pageSize)
+	step := max((whole.bytes-setupBytes)/samples, pageSize)
 	jitter := rand.New(rand.NewPCG(1, 2)) // a fixed step could keep time with the operations
-	s := &sampler{patience: max(whole.time/samplesPerRun, 5*time.Millisecond)}
+	s := &sampler{patience: max(whole.time/time.Duration(samples), 5*time.Millisecond)}
 	s.step = func(allocated int64, _ counters) int64 {
 		return max(step/2+jitter.Int64N(step), (setupBytes-allocated)/2)
 	}
@@ -84,6 +86,11 @@ func (b Benchmark) watchGrowth(n int, setupBytes int64, whole cost) (result Leak
 	baseCensus := takeGoroutineCensus()
 	s.prepare()
 	w.profileAt, w.lastCensusAt = int64(settleFiles()), int64(runtime.NumGoroutine())+64
+	// Goroutines that outlive the run are counted after it, which disturbs nothing.
+	outlive := outliving(n, half.goroutines, whole.goroutines) > 0
+	if outlive {
+		w.lastCensusAt = 0
+	}
 	settle()
 	w.base.read()
 	if err := s.during(func() error { return b(n) }); err != nil {
@@ -91,9 +98,14 @@ func (b Benchmark) watchGrowth(n int, setupBytes int64, whole cost) (result Leak
 	}
 	Goroutines(0)
 	settle()
+	w.profileAt = math.MaxInt64 // the teardown may have closed the files
 	w.snapshot()
 
 	result, seen = w.analyse(n, setupBytes)
+	result.Interrupted = !seen && s.interrupted
+	if outlive {
+		w.census = takeGoroutineCensus()
+	}
 	result.Goroutines.Sites = w.census.sitesSince(baseCensus)
 	result.Files.Sites = fileSites(w.fileProfile, w.base)
 	return result, seen, nil

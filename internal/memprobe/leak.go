@@ -20,6 +20,9 @@ type LeakResult struct {
 	Bytes, Goroutines, Files Leak
 	FilesCounted             bool // false where the system does not list open files
 	Ops                      int  // operations behind the verdict
+	// Interrupted says that a busy machine kept [Benchmark.Leaks] from watching
+	// the whole run, so it found only what outlives the teardown.
+	Interrupted bool
 }
 
 // LeakOptions tune [Leaks]. Zero values mean the defaults.

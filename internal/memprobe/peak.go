@@ -13,6 +13,9 @@ type PeakOptions struct {
 	Step       int64 // bytes of allocation between samples, if positive
 	ProbesOnly bool  // sample only at probes and at the end, and leave the collector's pace alone
 	Sites      bool  // find where the memory at the peak was allocated
+
+	alone bool  // run on one processor
+	delay int64 // bytes of allocation before the first sample
 }
 
 // A PeakResult is in bytes of live heap of the whole process.
@@ -60,7 +63,8 @@ func Peak(opts PeakOptions, f func(probe func()) error) (PeakResult, error) {
 		defer log.close()
 	}
 	logStart := w.reader.read().cycles
-	if stopsTheWorld || logErr != nil {
+	opts.alone = opts.alone || stopsTheWorld || logErr != nil
+	if opts.alone {
 		// Alone on a processor, the workload gets little done during a collection.
 		defer setProcs(1)()
 	} else {
@@ -68,7 +72,7 @@ func Peak(opts PeakOptions, f func(probe func()) error) (PeakResult, error) {
 		defer setProcs(max(2, runtime.GOMAXPROCS(0)))()
 	}
 
-	s := &sampler{step: growingStep}
+	s := &sampler{step: growingStep, alone: opts.alone, delay: opts.delay}
 	if opts.Step > 0 {
 		s.step = func(int64, counters) int64 { return max(opts.Step, pageSize) }
 	}

@@ -13,10 +13,14 @@ const (
 	pageSize = 8 << 10
 	// naturalStep is how much is allocated between two collections under GOGC=0.
 	naturalStep = 1 << 20
+	// heapMinimum is the heap below which GOGC is a share of this and not of the heap.
+	heapMinimum = 4 << 20
 	// smallestPad is the least size that the runtime counts at once and exactly.
 	smallestPad = 40 << 10
 	// idlePolls is how often the sampler finds nothing new before it sleeps between polls.
 	idlePolls = 2000
+	// timeSlice is how long the scheduler lets a goroutine run.
+	timeSlice = 10 * time.Millisecond
 )
 
 // A sampler is a goroutine that makes the runtime collect each time the
@@ -32,6 +36,8 @@ type sampler struct {
 	step     func(allocated int64, now counters) int64 // given what the workload has allocated
 	visit    func(now counters) (allocated int64)      // called after each collection that the sampler sees
 	patience time.Duration                             // if positive, the longest time between collections
+	alone    bool                                      // there is one processor, so the sampler runs only when the workload pauses
+	delay    int64                                     // about how many bytes the workload allocates before the first collection
 
 	reader               counterReader
 	start                counters
@@ -39,6 +45,7 @@ type sampler struct {
 	pads                 []pad // by collection since start, as far as there is room
 	padBytes, padObjects int64
 	visitBytes           int64
+	interrupted          bool // the scheduler may have run the workload in the middle of a visit
 	stopping             atomic.Bool
 	begun, done          chan struct{}
 }
@@ -62,7 +69,10 @@ func (s *sampler) prepare() {
 // during samples while f runs. The caller restores GOGC.
 func (s *sampler) during(f func() error) error {
 	s.start = s.reader.read()
-	debug.SetGCPercent(0)
+	if live := s.start.live; s.delay > 0 && live > 0 {
+		s.percent = int(min(100*s.delay/live, 100*(live+s.delay)/heapMinimum))
+	}
+	debug.SetGCPercent(s.percent)
 	s.begun <- struct{}{}
 	<-s.begun
 	defer func() {
@@ -78,22 +88,26 @@ func (s *sampler) loop() {
 	s.begun <- struct{}{}
 	sampled, sampledAt := s.start, time.Now()
 	previous, idle := s.start, 0
+	var rise int64 // of the heap at the last collection
 	for !s.stopping.Load() {
 		now := s.reader.read()
 		step := s.step(now.allocated-s.start.allocated-s.padBytes-s.visitBytes, now)
 		fresh := now.allocated - sampled.allocated
 		switch {
 		case now.cycles != sampled.cycles:
+			rise = now.live - sampled.live
 			sampled, sampledAt = now, time.Now()
 			own := s.visit(now)
 			s.visitBytes += own
 			s.aim(now, step, own)
+			s.interrupted = s.interrupted || time.Since(sampledAt) >= timeSlice
 		case stopsTheWorld && s.patience > 0 && time.Since(sampledAt) > s.patience:
 			// runtime.GC would let the workload run on unwatched while it sweeps.
 			s.pad(now, max(naturalStep, now.goal-now.live))
 			continue
-		case stopsTheWorld || fresh < step:
-		case fresh >= naturalStep || idle >= idlePolls/10:
+		case stopsTheWorld || max(fresh, rise) < step:
+		// A rise may have come while the collector marked. Only another collection tells whether it is live.
+		case rise >= step || s.alone || fresh >= naturalStep || idle >= idlePolls/10:
 			runtime.GC()
 			continue
 		default:
@@ -114,7 +128,6 @@ func (s *sampler) loop() {
 
 // aim sets the next collection one step ahead, past the sampler's own bytes.
 func (s *sampler) aim(now counters, step, own int64) {
-	const heapMinimum = 4 << 20 // below it, GOGC is a share of this and not of the heap
 	percent := 0
 	if step > naturalStep {
 		percent = int(min(100*step/max(now.live, heapMinimum), 1<<20))

@@ -4,6 +4,6 @@ import "embed"
 
 // Source holds the files that the gate overlays: all but this one and the tests.
 //
-//go:embed doc.go lock.go counters.go settings.go sampler.go cycles.go peak.go
+//go:embed doc.go lock.go counters.go settings.go sampler.go cycles.go peak.go repeat.go
 //go:embed site.go heapsites.go goroutines.go files.go leak.go benchmark.go growth.go report.go
 var Source embed.FS

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/tensorbench/tensorbench/internal/memprobe"
+	"github.com/tensorbench/tensorbench/internal/rule"
 	"github.com/tensorbench/tensorbench/internal/worker"
+	"github.com/tensorbench/tensorbench/results"
 )
 
 const (
@@ -24,11 +26,18 @@ const (
 type memoryTrial struct {
 	harness bool // package benchmarks measures it, without its setup
 	ops     int  // of each search for leaks in a plain benchmark
-	noLeaks bool // there was no time to search
-	rounds  [][2]memprobe.Report
+	rounds  []memoryRound
+	rows    []results.Row
 }
 
-// sampleMemory spends up to half of the budget. The figures barely vary, so one
+// memoryRound is a pair of processes. Peak and leaks say what they measured.
+type memoryRound struct {
+	reports     [2]memprobe.Report
+	peak, leaks bool
+}
+
+// sampleMemory spends up to half of the budget, and a quarter more to confirm
+// changes. The figures barely vary, so one
 // round settles a benchmark in which nothing has changed.
 func (g *gate) sampleMemory(ctx context.Context) error {
 	var queue []*benchmark
@@ -40,11 +49,13 @@ func (g *gate) sampleMemory(ctx context.Context) error {
 			}
 		}
 	}
+	var confirming time.Duration
 	for i, b := range queue {
 		g.step("memory of %s (%d of %d)", b.name, i+1, len(queue))
-		for round := 0; round < memoryRounds && b.comparable() && (round == 0 || g.memoryChanged(b)); round++ {
-			allowed := g.Budget/2 - g.spent
+		for round := 0; round < memoryRounds && b.comparable() && (round == 0 || g.unsettled(b, memoryUnits()...)); round++ {
+			allowed := g.Budget*3/4 - g.spent
 			if round == 0 {
+				allowed = min(allowed, g.Budget/2+confirming-g.spent)
 				// One slow benchmark must not starve the rest.
 				allowed = min(allowed, 4*allowed/time.Duration(len(queue)-i))
 			}
@@ -56,10 +67,13 @@ func (g *gate) sampleMemory(ctx context.Context) error {
 			}
 			began := time.Now()
 			limited, cancel := context.WithTimeout(ctx, allowed)
-			err := g.memoryRound(limited, b, round, allowed)
+			err := g.measureRound(limited, b, round, allowed)
 			late := limited.Err() != nil
 			cancel()
 			g.spent += time.Since(began)
+			if round > 0 {
+				confirming += time.Since(began)
+			}
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
@@ -70,41 +84,48 @@ func (g *gate) sampleMemory(ctx context.Context) error {
 				return err
 			}
 		}
+		if b.comparable() {
+			b.memory.rows = g.judgeMemory(b)
+		}
 	}
 	return nil
 }
 
-// memoryRound measures each side in a fresh process. The working tree goes
+// measureRound measures each side in a fresh process. The working tree goes
 // first and sets the number of operations, since it is the one that may leak.
-func (g *gate) memoryRound(ctx context.Context, b *benchmark, layout int, allowed time.Duration) error {
-	t := b.memory
-	var reports [2]memprobe.Report
+func (g *gate) measureRound(ctx context.Context, b *benchmark, layout int, allowed time.Duration) error {
+	t, round := b.memory, memoryRound{peak: true, leaks: true}
 	if layout == 0 || t.harness {
 		t.harness = true
 		for _, side := range []int{head, base} {
-			err := g.probeMemory(ctx, b, side, layout, "on", &reports[side], worker.Request{Iterations: 1})
+			err := g.probeMemory(ctx, b, side, layout, "on", &round.reports[side], worker.Request{Iterations: 1})
 			if errors.Is(err, fs.ErrNotExist) && layout == 0 {
-				t.harness, t.noLeaks = false, fewestLeakOps*b.firstCost() > allowed
+				t.harness, round.leaks = false, fewestLeakOps*b.firstCost() <= allowed
 				break
 			} else if err != nil {
 				return err
 			}
 		}
+	} else {
+		round.peak, round.leaks = g.unsettled(b, rule.Peak), g.unsettled(b, leakUnits()...)
 	}
 	for _, side := range []int{head, base} {
 		if t.harness {
 			break
 		}
-		requests := []worker.Request{{Memory: worker.MeasurePeak}}
-		if !t.noLeaks {
+		var requests []worker.Request
+		if round.peak {
+			requests = append(requests, worker.Request{Memory: worker.MeasurePeak})
+		}
+		if round.leaks {
 			requests = append(requests, worker.Request{Memory: worker.MeasureLeaks, Iterations: t.ops})
 		}
-		if err := g.probeMemory(ctx, b, side, layout, "off", &reports[side], requests...); err != nil {
+		if err := g.probeMemory(ctx, b, side, layout, "off", &round.reports[side], requests...); err != nil {
 			return err
 		}
-		t.ops = reports[side].Leaks.Ops
+		t.ops = max(t.ops, round.reports[side].Leaks.Ops)
 	}
-	t.rounds = append(t.rounds, reports)
+	t.rounds = append(t.rounds, round)
 	return nil
 }
 

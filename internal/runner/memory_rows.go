@@ -16,15 +16,21 @@ import (
 // leastPeakFloor covers what the runtime and package testing hold on some runs and not on others.
 const leastPeakFloor = 32 << 10
 
-func memoryUnits() []string {
-	return []string{rule.Peak, "leaked-B/op", "leaked-goroutines/op", "leaked-fds/op"}
+func leakUnits() []string   { return []string{"leaked-B/op", "leaked-goroutines/op", "leaked-fds/op"} }
+func memoryUnits() []string { return append([]string{rule.Peak}, leakUnits()...) }
+
+// measuring returns the rounds that measured a unit.
+func (t *memoryTrial) measuring(unit string) []memoryRound {
+	return slices.DeleteFunc(slices.Clone(t.rounds), func(r memoryRound) bool {
+		return unit == rule.Peak && !r.peak || unit != rule.Peak && !r.leaks
+	})
 }
 
 // figures returns one side's figure in each round that has it.
 func (t *memoryTrial) figures(side int, unit string) (values []float64, sites []memprobe.Site) {
-	for _, round := range t.rounds {
-		for _, f := range round[side].Figures() {
-			if f.Unit == unit && (!t.noLeaks || strings.HasPrefix(unit, "peak")) {
+	for _, round := range t.measuring(unit) {
+		for _, f := range round.reports[side].Figures() {
+			if f.Unit == unit {
 				values = append(values, f.Value)
 				if len(f.Sites) > 0 {
 					sites = f.Sites
@@ -35,33 +41,51 @@ func (t *memoryTrial) figures(side int, unit string) (values []float64, sites []
 	return values, sites
 }
 
+func (r memoryRound) peakFloor() float64 {
+	return float64(max(r.reports[base].Peak.Resolution, r.reports[head].Peak.Resolution, leastPeakFloor))
+}
+
 // memoryVotes judges each round by itself.
 func (g *gate) memoryVotes(b *benchmark, unit string) map[string]int {
-	r, votes := g.ruleFor(b, unit), map[string]int{}
+	r, votes, rounds := g.ruleFor(b, unit), map[string]int{}, b.memory.measuring(unit)
 	bases, _ := b.memory.figures(base, unit)
 	heads, _ := b.memory.figures(head, unit)
 	for i := range min(len(bases), len(heads)) {
-		if round := b.memory.rounds[i]; unit == rule.Peak {
-			r.Floor = float64(max(round[base].Peak.Resolution, round[head].Peak.Resolution, leastPeakFloor))
+		if unit == rule.Peak {
+			r.Floor = rounds[i].peakFloor()
 		}
 		diff := heads[i] - bases[i]
-		votes[r.Judge(stats.Estimate{Base: bases[i], Head: heads[i], Lo: diff, Hi: diff})]++
+		vote := r.Judge(stats.Estimate{Base: bases[i], Head: heads[i], Lo: diff, Hi: diff})
+		// An interrupted search may have missed a leak, which must not decide the verdict.
+		lower := head
+		if vote == rule.Regressed {
+			lower = base
+		}
+		if unit != rule.Peak && rounds[i].reports[lower].Leaks.Interrupted {
+			vote = rule.Inconclusive
+		}
+		votes[vote]++
 	}
 	return votes
 }
 
-func (g *gate) memoryChanged(b *benchmark) bool {
-	return slices.ContainsFunc(memoryUnits(), func(unit string) bool {
+// unsettled reports whether any of the units needs another round.
+func (g *gate) unsettled(b *benchmark, units ...string) bool {
+	return slices.ContainsFunc(units, func(unit string) bool {
 		votes := g.memoryVotes(b, unit)
-		return votes[rule.Regressed]+votes[rule.Improved] > 0
+		return votes[rule.Regressed]+votes[rule.Improved] > 0 || votes[rule.Inconclusive] > 0 && votes[rule.Unchanged] == 0
 	})
 }
 
 func (g *gate) memoryRows(b *benchmark) []results.Row {
-	t := b.memory
-	if t == nil || !b.comparable() {
+	if b.memory == nil || !b.comparable() {
 		return nil
 	}
+	return b.memory.rows
+}
+
+func (g *gate) judgeMemory(b *benchmark) []results.Row {
+	t := b.memory
 	var rows []results.Row
 	for _, unit := range memoryUnits() {
 		row := results.Row{Package: b.pkg.path, Name: printedName(b.name, b.pkg.procs), Unit: unit, Gated: true, Verdict: results.Inconclusive}
@@ -71,7 +95,7 @@ func (g *gate) memoryRows(b *benchmark) []results.Row {
 		switch {
 		case slices.Contains(b.units(), unit):
 			continue // the benchmark reports it by itself
-		case len(t.rounds) == 0 || row.N == 0 && t.noLeaks:
+		case len(t.measuring(unit)) == 0:
 			row.Note = "there was no time to measure its memory" + moreBudgetHint
 			rows = append(rows, row)
 			continue
@@ -82,14 +106,17 @@ func (g *gate) memoryRows(b *benchmark) []results.Row {
 		if *row.Base != 0 {
 			row.Change = new(*row.Head / *row.Base - 1)
 		}
-		switch votes := g.memoryVotes(b, unit); {
-		case 2*votes[rule.Unchanged] > row.N:
+		votes := g.memoryVotes(b, unit)
+		switch counted := row.N - votes[rule.Inconclusive]; {
+		case counted == 0:
+			row.Note = "the machine was too busy to watch a whole run for leaks"
+		case 2*votes[rule.Unchanged] > counted:
 			row.Verdict = results.Unchanged
-		case row.N == 1:
+		case counted == 1:
 			row.Note = "it looks changed, but the budget ended before fresh processes confirmed that" + moreBudgetHint
-		case votes[rule.Regressed] == row.N:
+		case votes[rule.Regressed] == counted:
 			row.Verdict, row.Note = results.Regressed, g.describeSites(b, unit, sites)
-		case votes[rule.Improved] == row.N:
+		case votes[rule.Improved] == counted:
 			row.Verdict = results.Improved
 		default:
 			row.Note = "its memory differs from one process to the next: make the benchmark deterministic"
@@ -140,18 +167,28 @@ func (g *gate) describeSites(b *benchmark, unit string, sites []memprobe.Site) s
 	return strings.TrimSuffix(note.String(), "\n")
 }
 
-// writeText gives each round a line of benchmark text.
+// writeText saves the figures behind each settled row, as exact values, so that
+// compare comes to the gate's verdict. Its statistics would need far more rounds.
 func (t *memoryTrial) writeText(out *bytes.Buffer, name string, side int) {
 	if t == nil {
 		return
 	}
-	for _, round := range t.rounds {
-		fmt.Fprintf(out, "%s\t1", name)
-		for _, f := range round[side].Figures() {
-			if !t.noLeaks || strings.HasPrefix(f.Unit, "peak") {
-				writeValue(out, f.Value, f.Unit)
-			}
+	var values bytes.Buffer
+	for _, row := range t.rows {
+		if row.Verdict == results.Inconclusive {
+			continue
 		}
-		out.WriteByte('\n')
+		fmt.Fprintf(out, "Unit %s assume=exact\n", row.Unit)
+		writeValue(&values, *[2]*float64{base: row.Base, head: row.Head}[side], row.Unit)
+		if row.Unit == rule.Peak {
+			var floors []float64
+			for _, round := range t.measuring(rule.Peak) {
+				floors = append(floors, round.peakFloor())
+			}
+			writeValue(&values, stats.Median(floors), rule.PeakResolution)
+		}
+	}
+	if values.Len() > 0 {
+		fmt.Fprintf(out, "%s\t1%s\n", name, &values)
 	}
 }
