@@ -13,7 +13,7 @@ const module = "github.com/tensorbench/tensorbench/"
 var layers = []string{
 	"cmd/tensorbench scripts/trial examples/train benchmarks/suites",
 	"internal/report internal/runner",
-	"internal/policy internal/blame",
+	"internal/policy internal/blame internal/record",
 	"results internal/sequential internal/checkout internal/table internal/worker",
 	"internal/rule",
 	"internal/benchtext internal/stats",

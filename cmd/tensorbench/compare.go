@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tensorbench/tensorbench/internal/record"
 	"github.com/tensorbench/tensorbench/results"
 )
 
@@ -48,7 +49,7 @@ may be -, for standard input.`,
 			if err != nil {
 				return err
 			}
-			return verdict.finish(cmd, comparison)
+			return verdict.finish(cmd, &record.Record{Comparison: *comparison})
 		},
 	}
 	verdict.add(cmd)

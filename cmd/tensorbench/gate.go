@@ -44,7 +44,7 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 				return err
 			}
 			// The verdict is printed even if the samples cannot be saved.
-			status := verdict.finish(cmd, outcome.Comparison)
+			status := verdict.finish(cmd, outcome.Record)
 			if save != "" {
 				err = errors.Join(
 					os.WriteFile(filepath.Join(save, "base.txt"), outcome.Text[0], 0o644),

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tensorbench/tensorbench/internal/record"
 	"github.com/tensorbench/tensorbench/internal/report"
 	"github.com/tensorbench/tensorbench/internal/rule"
 	"github.com/tensorbench/tensorbench/results"
@@ -22,12 +23,12 @@ func (f *verdictFlags) add(cmd *cobra.Command) {
 }
 
 // finish prints the comparison and returns its exit code.
-func (f *verdictFlags) finish(cmd *cobra.Command, c *results.Comparison) error {
+func (f *verdictFlags) finish(cmd *cobra.Command, c *record.Record) error {
 	var err error
 	if f.format == formatJSON {
 		err = report.JSON(cmd.OutOrStdout(), c)
 	} else {
-		err = report.Comparison(cmd.OutOrStdout(), c, f.format.style())
+		err = report.Comparison(cmd.OutOrStdout(), &c.Comparison, f.format.style())
 	}
 	switch {
 	case err != nil:

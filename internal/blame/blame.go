@@ -22,19 +22,20 @@ type Side struct {
 type Cause struct {
 	Function string
 	File     string
-	Line     int64   // the one that grew most, in the head
-	Growth   float64 // as a share of the base's total
+	Line     int64      // the one that grew most, in the head
+	Growth   float64    // as a share of the base's total
+	Totals   [2]float64 // its cost in the base and in the head
 	Edited   bool
 
-	score float64
+	score  float64
+	chance bool // it is not the repository's own, and grew no more than noise could make it
 }
 
 // cost is what one function spent, by side and by line.
 type cost struct {
 	Cause
-	own    bool
-	totals [2]float64
-	lines  map[string]*lineCost // by text where there is source, since numbers move
+	own   bool
+	lines map[string]*lineCost // by text where there is source, since numbers move
 }
 
 type lineCost struct {
@@ -72,7 +73,7 @@ func Causes(base, head Side, sampleType string, limit int) ([]Cause, error) {
 
 	var causes []Cause
 	for _, c := range costs {
-		growth := c.totals[1] - c.totals[0]
+		growth := c.Totals[1] - c.Totals[0]
 		if c.Growth = growth / total; total == 0 {
 			c.Growth = math.Inf(1)
 		}
@@ -80,7 +81,8 @@ func Causes(base, head Side, sampleType string, limit int) ([]Cause, error) {
 			continue
 		}
 		// Counts of samples vary by their square root, so a hot function must grow more to stand out.
-		c.score = growth / math.Sqrt(c.totals[0]+c.totals[1])
+		c.score = growth / math.Sqrt(c.Totals[0]+c.Totals[1])
+		c.chance = !c.own && c.score < 3
 		switch {
 		case c.Edited:
 			c.score *= 8
@@ -98,7 +100,13 @@ func Causes(base, head Side, sampleType string, limit int) ([]Cause, error) {
 	slices.SortFunc(causes, func(a, b Cause) int {
 		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.Function, b.Function))
 	})
-	return causes[:min(len(causes), limit)], nil
+	// Some functions grow by chance in any two profiles, and would only bury the cause.
+	causes = causes[:min(len(causes), limit)]
+	if len(causes) > 0 {
+		best := causes[0].score
+		causes = slices.DeleteFunc(causes, func(c Cause) bool { return c.chance && c.score < best/2 })
+	}
+	return causes, nil
 }
 
 func add(costs map[string]*cost, frame profile.Line, side int, value float64, sources [2]*sources) {
@@ -108,7 +116,7 @@ func add(costs map[string]*cost, frame profile.Line, side int, value float64, so
 		c = &cost{Cause: Cause{Function: name}, lines: map[string]*lineCost{}}
 		costs[name] = c
 	}
-	c.totals[side] += value
+	c.Totals[side] += value
 	key := file.lineKey(frame.Line)
 	if c.lines[key] == nil {
 		c.lines[key] = &lineCost{}

@@ -113,9 +113,23 @@ func (r *Repo) MergeBase(ctx context.Context, rev string) (commit, name string, 
 	return commit, name, nil
 }
 
+// Status lists the tracked files that differ from HEAD, and the new files that git does not ignore.
+func (r *Repo) Status(ctx context.Context) (edited, untracked []string, err error) {
+	entries, err := r.list(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+	for _, entry := range entries {
+		if name, isNew := strings.CutPrefix(entry, "?? "); isNew {
+			untracked = append(untracked, name)
+		} else {
+			edited = append(edited, entry[len("XY "):])
+		}
+	}
+	return edited, untracked, err
+}
+
+// edited leaves out new files that are not Go source, such as the one that takes our own output.
 func (r *Repo) edited(ctx context.Context) bool {
-	out, _ := r.git(ctx, nil, "status", "--porcelain")
-	return out != ""
+	edited, untracked, _ := r.Status(ctx)
+	return len(edited) > 0 || slices.ContainsFunc(untracked, func(name string) bool { return strings.HasSuffix(name, ".go") })
 }
 
 func (r *Repo) defaultBase(ctx context.Context) (string, error) {

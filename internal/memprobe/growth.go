@@ -118,6 +118,13 @@ type point struct {
 	held map[int]int64
 }
 
+func (p point) total() (bytes int64) {
+	for _, held := range p.held {
+		bytes += held
+	}
+	return bytes
+}
+
 func (w *growthWatch) analyse(n int, setupBytes int64) (result LeakResult, seen bool) {
 	var index siteIndex
 	points := make([]point, len(w.snapshots))
@@ -135,6 +142,9 @@ func (w *growthWatch) analyse(n int, setupBytes int64) (result LeakResult, seen 
 	for _, p := range points {
 		share := p.ops / loopBytes
 		p.ops = share * float64(n)
+		if loopBytes > 0 && share >= 0 && share < 1 {
+			result.Curve = append(result.Curve, [2]float64{math.Round(p.ops), float64(p.total())})
+		}
 		for i, window := range windows {
 			if loopBytes > 0 && window[0] <= share && share <= window[1] {
 				inWindow[i] = append(inWindow[i], p)

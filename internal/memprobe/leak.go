@@ -20,6 +20,8 @@ type LeakResult struct {
 	Bytes, Goroutines, Files Leak
 	FilesCounted             bool // false where the system does not list open files
 	Ops                      int  // operations behind the verdict
+	// Curve is [operations, bytes held since the search began].
+	Curve [][2]float64
 	// Interrupted says that a busy machine kept [Benchmark.Leaks] from watching
 	// the whole run, so it found only what outlives the teardown.
 	Interrupted bool
@@ -118,6 +120,9 @@ func Leaks(ctx context.Context, opts LeakOptions, op func() error) (LeakResult, 
 		}
 	}
 
+	for _, l := range levels {
+		result.Curve = append(result.Curve, [2]float64{float64(l.ops), float64(l.bytes - levels[0].bytes)})
+	}
 	if result.FilesCounted && result.Files.PerOp == 0 {
 		var err error
 		if result.Files.PerOp, err = droppedFiles(run, min(result.Ops/4, 32)); err != nil {

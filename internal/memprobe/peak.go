@@ -27,6 +27,8 @@ type PeakResult struct {
 	Collections                      int64
 	Pause                            time.Duration
 	Sites                            []Site
+	// Curve is [collection, live bytes above Initial]. It is empty if Degraded.
+	Curve [][2]float64
 	// Degraded says why the execution trace could not be used, if so. Peak can
 	// then be wrong either way by Resolution.
 	Degraded string
@@ -107,6 +109,7 @@ func Peak(opts PeakOptions, f func(probe func()) error) (PeakResult, error) {
 // Resolution to reach the most that the cycles leave possible.
 func (r *PeakResult) readPeak(cycles []cycle, padBefore func(int64) pad) {
 	r.Peak = max(r.Initial, r.Final)
+	r.Curve = make([][2]float64, 1, len(cycles)+1)
 	possible, lowest, previous := r.Peak, r.Initial, r.Initial
 	for i, c := range cycles {
 		pad := padBefore(int64(i))
@@ -122,6 +125,7 @@ func (r *PeakResult) readPeak(cycles []cycle, padBefore func(int64) pad) {
 			live = max(live, min(live, previous)+last)
 		}
 		r.Peak = max(r.Peak, live)
+		r.Curve = append(r.Curve, [2]float64{float64(i + 1), float64(max(live-r.Initial, 0))})
 		possible = max(possible, c.beforeLast-int64(pad.size), c.marked, live+c.end-c.begin)
 		previous = c.survivors()
 	}

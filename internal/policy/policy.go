@@ -90,6 +90,23 @@ func (p *Policy) Renamed(pkg, name string) string {
 	return name
 }
 
+// Related returns a top-level benchmark and all others that renames connect it with.
+func (p *Policy) Related(pkg, function string) []string {
+	related := []string{function}
+	for i := 0; i < len(related); i++ {
+		for _, r := range p.renames {
+			from, _, _ := strings.Cut(r.from, "/")
+			to, _, _ := strings.Cut(r.to, "/")
+			for _, ends := range [][2]string{{from, to}, {to, from}} {
+				if ends[0] == related[i] && glob(r.pkg, pkg) && !slices.Contains(related, ends[1]) {
+					related = append(related, ends[1])
+				}
+			}
+		}
+	}
+	return related
+}
+
 // NeedsMemoryPass reports whether a limit is on a unit that only the memory pass measures.
 func (p *Policy) NeedsMemoryPass() bool {
 	return slices.ContainsFunc(p.limits, func(l limit) bool { return l.unit != "B/op" && l.unit != "allocs/op" })

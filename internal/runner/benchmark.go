@@ -3,6 +3,7 @@ package runner
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/tensorbench/tensorbench/internal/benchtext"
 )
@@ -27,7 +28,8 @@ type benchmark struct {
 	// glanced is one sample of the working tree, where there is nothing to compare.
 	glanced *benchtext.Benchmark
 	// causes holds what the profiles showed, by unit.
-	causes map[string]string
+	causes map[string]explanation
+	cost   time.Duration // of all its sampling
 
 	memory *memoryTrial // nil without the memory pass
 }
@@ -46,6 +48,11 @@ func (b *benchmark) exists() bool {
 // comparable reports whether it ran on both sides, and has to be measured.
 func (b *benchmark) comparable() bool {
 	return b.first[base] != nil && b.first[head] != nil && b.failure == "" && b.pkg.failure == ""
+}
+
+// added reports whether it ran in the working tree alone.
+func (b *benchmark) added() bool {
+	return b.first[base] == nil && b.first[head] != nil && b.failure == "" && b.pkg.failure == ""
 }
 
 // fail keeps the first failure; the working tree's is seen first.

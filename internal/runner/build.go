@@ -18,6 +18,7 @@ type build struct {
 	listed
 	side      *side
 	functions []function
+	selected  []string // the functions that this shard runs
 	scratch   string
 	binaries  map[int]string
 }

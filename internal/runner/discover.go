@@ -43,7 +43,8 @@ func (g *gate) discover(ctx context.Context) error {
 			}
 		}
 	}
-	if !slices.ContainsFunc(g.packages, func(p *pkg) bool { return p.failure != "" || slices.ContainsFunc(p.benchmarks, (*benchmark).exists) }) {
+	// Whether any shard has a match is for merge to say.
+	if g.Shard == nil && !slices.ContainsFunc(g.packages, func(p *pkg) bool { return p.failure != "" || slices.ContainsFunc(p.benchmarks, (*benchmark).exists) }) {
 		return noMatch(g.Bench, g.Packages)
 	}
 	return nil
@@ -58,18 +59,18 @@ func (d *discovery) run(ctx context.Context) error {
 		if p.builds[side] == nil || side == base && p.identical {
 			continue
 		}
-		for _, fn := range p.builds[side].functions {
+		for _, name := range p.builds[side].selected {
 			// The base catches up with the working tree, so that neither has a benchmark alone by accident.
-			inHead := p.builds[head] != nil && slices.ContainsFunc(p.builds[head].functions, func(f function) bool { return f.name == fn.name })
+			inHead := p.builds[head] != nil && slices.Contains(p.builds[head].selected, name)
 			if side == head && time.Now().After(*d.deadline) {
-				d.find(fn.name).notRun = true
+				d.find(name).notRun = true
 				continue
 			}
-			if side == base && inHead && !slices.Contains(reached, fn.name) {
+			if side == base && inHead && !slices.Contains(reached, name) {
 				continue
 			}
-			reached = append(reached, fn.name)
-			if err := d.runFunction(ctx, side, fn.name); err != nil || p.failure != "" {
+			reached = append(reached, name)
+			if err := d.runFunction(ctx, side, name); err != nil || p.failure != "" {
 				return err
 			}
 		}

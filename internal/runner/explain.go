@@ -17,6 +17,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/tensorbench/tensorbench/internal/blame"
+	"github.com/tensorbench/tensorbench/internal/record"
 	"github.com/tensorbench/tensorbench/internal/rule"
 	"github.com/tensorbench/tensorbench/internal/worker"
 )
@@ -29,6 +30,12 @@ const (
 	profiledSample = 8
 )
 
+// explanation is what the profiles of a regression showed.
+type explanation struct {
+	note      string
+	functions []record.Cause
+}
+
 // explain profiles each confirmed regression, the largest first, in a fifth of the budget's length.
 // A profile that cannot be taken leaves the verdict as it is.
 func (g *gate) explain(ctx context.Context) error {
@@ -40,7 +47,7 @@ func (g *gate) explain(ctx context.Context) error {
 	var regressions []regression
 	for _, p := range g.packages {
 		for _, b := range p.benchmarks {
-			if b.short == nil || !b.comparable() {
+			if b.short == nil || !b.comparable() || g.Profiles == "" {
 				continue
 			}
 			for _, row := range b.short.Rows {
@@ -57,17 +64,17 @@ func (g *gate) explain(ctx context.Context) error {
 	for deadline := time.Now().Add(allowed); len(regressions) > 0 && time.Now().Before(deadline); regressions = regressions[1:] {
 		r := regressions[0]
 		g.step("profiling %s for %s", r.name, r.unit)
-		note, err := g.profile(ctx, r.benchmark, r.unit, each)
+		found, err := g.profile(ctx, r.benchmark, r.unit, each)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if err != nil {
-			note = "it could not be profiled: " + err.Error()
+			found.note = "it could not be profiled: " + err.Error()
 		}
 		if r.causes == nil {
-			r.causes = map[string]string{}
+			r.causes = map[string]explanation{}
 		}
-		r.causes[r.unit] = note
+		r.causes[r.unit] = found
 	}
 	return nil
 }
@@ -87,9 +94,9 @@ func sampleTypeOf(unit string) string {
 
 var unsafeInFileName = regexp.MustCompile(`[^\w=.-]+`)
 
-func (g *gate) profile(ctx context.Context, b *benchmark, unit string, length time.Duration) (string, error) {
+func (g *gate) profile(ctx context.Context, b *benchmark, unit string, length time.Duration) (explanation, error) {
 	if err := os.MkdirAll(g.Profiles, 0o755); err != nil {
-		return "", err
+		return explanation{}, err
 	}
 	sampleType, kind := sampleTypeOf(unit), "heap"
 	if sampleType == "samples" {
@@ -98,8 +105,8 @@ func (g *gate) profile(ctx context.Context, b *benchmark, unit string, length ti
 	stem := unsafeInFileName.ReplaceAllString(b.name, "_")
 	stem = fmt.Sprintf("%.100s.%08x.%s", stem, crc32.ChecksumIEEE([]byte(b.pkg.path+" "+b.name)), kind)
 	files := [2]string{filepath.Join(g.Profiles, stem+".base.pprof"), filepath.Join(g.Profiles, stem+".head.pprof")}
-	if err := g.record(ctx, b, kind == "cpu", files, length); err != nil {
-		return "", err
+	if err := g.takeProfiles(ctx, b, kind == "cpu", files, length); err != nil {
+		return explanation{}, err
 	}
 
 	var sides [2]blame.Side
@@ -109,23 +116,24 @@ func (g *gate) profile(ctx context.Context, b *benchmark, unit string, length ti
 			sides[side].Profile, err = profile.ParseData(data)
 		}
 		if err != nil {
-			return "", err
+			return explanation{}, err
 		}
 		sides[side].Source = func(file string) (string, bool) { return g.ownSource(side, file) }
 	}
 	causes, err := blame.Causes(sides[base], sides[head], sampleType, maxCauses)
 	if err != nil {
-		return "", err
+		return explanation{}, err
 	}
-	note := g.describeCauses(causes, kind)
-	return fmt.Sprintf("%s\nprofiles: go tool pprof -sample_index=%s -diff_base %s %s", note, sampleType, shellQuote(files[base]), shellQuote(files[head])), nil
+	found := g.describeCauses(causes, kind)
+	found.note += fmt.Sprintf("\nprofiles: go tool pprof -sample_index=%s -diff_base %s %s", sampleType, shellQuote(files[base]), shellQuote(files[head]))
+	return found, nil
 }
 
-func (g *gate) describeCauses(causes []blame.Cause, kind string) string {
+func (g *gate) describeCauses(causes []blame.Cause, kind string) explanation {
 	if len(causes) == 0 {
-		return "no function grew in the " + kind + " profile; the benchmark may be waiting longer"
+		return explanation{note: "no function grew in the " + kind + " profile; the benchmark may be waiting longer"}
 	}
-	note := "grew most in the " + kind + " profile, as a share of the base's total:"
+	found := explanation{note: "grew most in the " + kind + " profile, as a share of the base's total:"}
 	for _, c := range causes {
 		growth := fmt.Sprintf("%+.1f%%", 100*c.Growth)
 		if math.IsInf(c.Growth, 1) {
@@ -134,13 +142,15 @@ func (g *gate) describeCauses(causes []blame.Cause, kind string) string {
 		if c.Edited {
 			growth += ", edited"
 		}
-		note += fmt.Sprintf("\n  %s (%s:%d) %s", c.Function, g.sides[head].relative(c.File), c.Line, growth)
+		place := fmt.Sprintf("%s:%d", g.sides[head].relative(c.File), c.Line)
+		found.note += fmt.Sprintf("\n  %s (%s) %s", c.Function, place, growth)
+		found.functions = append(found.functions, record.Cause{Function: c.Function, Place: place, Base: c.Totals[base], Head: c.Totals[head], Edited: c.Edited})
 	}
-	return note
+	return found
 }
 
-// record profiles the same iterations on both sides, in turns, so that the machine's mood cancels.
-func (g *gate) record(ctx context.Context, b *benchmark, cpu bool, files [2]string, length time.Duration) error {
+// takeProfiles profiles the same iterations on both sides, in turns, so that the machine's mood cancels.
+func (g *gate) takeProfiles(ctx context.Context, b *benchmark, cpu bool, files [2]string, length time.Duration) error {
 	p := b.pkg
 	p.stopWorkers()
 	defer p.stopWorkers()
@@ -219,20 +229,27 @@ func (g *gate) ownSource(side int, file string) (string, bool) {
 func (g *gate) reproduce(b *benchmark, unit string) string {
 	names := slices.Compact([]string{b.name, b.nameOn(base)})
 	args := []string{"tensorbench gate --base", g.commit[:12], "--bench", shellQuote(exactPattern(names...))}
+	args = append(args, g.judgingFlags(slices.Contains(memoryUnits(), unit) && g.Memory)...)
+	if g.PolicyFile != "" {
+		args = append(args, "--policy", shellQuote(g.PolicyFile))
+	}
+	return strings.Join(append(args, b.pkg.path), " ")
+}
+
+// judgingFlags returns the flags that change what is measured, or its verdict.
+func (g *gate) judgingFlags(memory bool) []string {
+	var args []string
 	if g.Threshold != rule.DefaultThreshold {
 		args = append(args, fmt.Sprintf("--threshold %.6g%%", 100*g.Threshold))
 	}
-	if g.Memory && (unit == rule.Peak || strings.HasPrefix(unit, "leaked-")) {
+	if memory {
 		args = append(args, "--memory")
 	}
 	if g.Short {
 		args = append(args, "--short")
 	}
-	if g.PolicyFile != "" {
-		args = append(args, "--policy", shellQuote(g.PolicyFile))
-	}
 	for _, flag := range g.BuildFlags {
 		args = append(args, shellQuote("--build-flag="+flag))
 	}
-	return strings.Join(append(args, b.pkg.path), " ")
+	return args
 }

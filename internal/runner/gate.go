@@ -13,7 +13,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/benchtext"
 	"github.com/tensorbench/tensorbench/internal/checkout"
 	"github.com/tensorbench/tensorbench/internal/policy"
-	"github.com/tensorbench/tensorbench/results"
+	"github.com/tensorbench/tensorbench/internal/record"
 )
 
 // Options describe one run of the gate.
@@ -30,8 +30,17 @@ type Options struct {
 	AllowRemoved bool
 	Memory       bool           // adds the peak and leak rows
 	PolicyFile   string         // empty means the repository's own, if it has one
-	Profiles     string         // the folder for the profiles of regressions
+	Profiles     string         // the folder for the profiles of regressions; empty takes none
 	Progress     func(Progress) // may be nil
+
+	Shard     *record.Shard      // nil means the whole run; the gate fills in its Plan
+	Durations map[string]float64 // an earlier run's Seconds, which balance the shards
+
+	// Head is a commit to measure instead of the working tree. Base must then
+	// be a commit too, and no policy applies.
+	Head string
+	// Unit, if set, is the only one that is gated, so no time is spent on settling others.
+	Unit string
 }
 
 // Progress is a step of the work or, with Total set, the state of sampling.
@@ -44,8 +53,8 @@ type Progress struct {
 
 // Outcome is a verdict and the samples behind it.
 type Outcome struct {
-	Comparison *results.Comparison
-	Text       [2][]byte // both sides as benchmark text
+	*record.Record
+	Text [2][]byte // both sides as benchmark text
 }
 
 // The two sides index every pair of things.
@@ -63,7 +72,9 @@ type gate struct {
 	repo        *checkout.Repo
 	commit      string // the base
 	policy      *policy.Policy
-	calibrating bool // both sides are the working tree
+	run         *record.Run
+	alpha       float64 // this shard's part of the error rate
+	calibrating bool    // both sides are the working tree
 	sides       [2]*side
 	changes     []string
 	packages    []*pkg
@@ -120,7 +131,7 @@ func newGate(ctx context.Context, opts Options) (*gate, error) {
 	if err == nil {
 		g.repo, err = checkout.Open(ctx, g.Dir)
 	}
-	if err == nil {
+	if g.policy = new(policy.Policy); err == nil && g.Head == "" {
 		err = g.loadPolicy()
 	}
 	if err != nil {
@@ -157,13 +168,15 @@ func (g *gate) close() {
 // prepare copies and builds both sides, and finds their benchmarks.
 func (g *gate) prepare(ctx context.Context) (err error) {
 	var name string
-	if !g.calibrating {
+	if g.Head != "" {
+		g.commit, name = g.Base, g.Base
+	} else if !g.calibrating {
 		if g.commit, name, err = g.repo.MergeBase(ctx, g.Base); err != nil {
 			return err
 		}
 		g.step("comparing the working tree with %.12s, its merge base with %s", g.commit, name)
 	}
-	for side, rev := range [2]string{g.commit, ""} {
+	for side, rev := range [2]string{g.commit, g.Head} {
 		if g.sides[side], err = g.openSide(ctx, side, rev); err != nil {
 			return err
 		}
@@ -173,6 +186,9 @@ func (g *gate) prepare(ctx context.Context) (err error) {
 	}
 	if len(g.changes) == 0 && !g.calibrating {
 		g.warn("the working tree is the same as its merge base with %s, so no change was tested; --base HEAD~1 tests the last commit", name)
+	}
+	if err := g.describeRun(ctx); err != nil {
+		return err
 	}
 	if err := g.findPackages(ctx); err != nil {
 		return err

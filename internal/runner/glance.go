@@ -17,10 +17,7 @@ func (g *gate) glance(ctx context.Context) error {
 	deadline := began.Add(min(g.left(), g.Budget/10))
 	for _, p := range g.packages {
 		for _, b := range p.benchmarks {
-			if b.first[head] == nil || b.first[base] != nil || b.failure != "" || p.failure != "" {
-				continue
-			}
-			if time.Until(deadline) > 3*b.firstCost() {
+			if b.added() && time.Until(deadline) > 3*b.firstCost() {
 				b.glanced = g.glanceAt(ctx, b)
 			}
 		}

@@ -43,7 +43,7 @@ func (g *gate) sampleMemory(ctx context.Context) error {
 	var queue []*benchmark
 	for _, p := range g.packages {
 		for _, b := range p.benchmarks {
-			if !p.identical && b.comparable() {
+			if !p.identical && b.measurable() {
 				b.memory = &memoryTrial{}
 				queue = append(queue, b)
 			}
@@ -52,7 +52,7 @@ func (g *gate) sampleMemory(ctx context.Context) error {
 	var confirming time.Duration
 	for i, b := range queue {
 		g.step("memory of %s (%d of %d)", b.name, i+1, len(queue))
-		for round := 0; round < memoryRounds && b.comparable() && (round == 0 || g.unsettled(b, memoryUnits()...)); round++ {
+		for round := 0; round < memoryRounds && b.measurable() && (round == 0 || b.comparable() && g.unsettled(b, memoryUnits()...)); round++ {
 			allowed := g.Budget*3/4 - g.spent
 			if round == 0 {
 				allowed = min(allowed, g.Budget/2+confirming-g.spent)
@@ -71,6 +71,7 @@ func (g *gate) sampleMemory(ctx context.Context) error {
 			late := limited.Err() != nil
 			cancel()
 			g.spent += time.Since(began)
+			b.cost += time.Since(began)
 			if round > 0 {
 				confirming += time.Since(began)
 			}
@@ -84,20 +85,27 @@ func (g *gate) sampleMemory(ctx context.Context) error {
 				return err
 			}
 		}
-		if b.comparable() {
+		if b.measurable() {
 			b.memory.rows = g.judgeMemory(b)
 		}
 	}
 	return nil
 }
 
+// measurable includes a new benchmark, whose figures a limit of the policy may need.
+func (b *benchmark) measurable() bool { return b.comparable() || b.added() }
+
 // measureRound measures each side in a fresh process. The working tree goes
 // first and sets the number of operations, since it is the one that may leak.
 func (g *gate) measureRound(ctx context.Context, b *benchmark, layout int, allowed time.Duration) error {
 	t, round := b.memory, memoryRound{peak: true, leaks: true}
+	sides := []int{head, base}
+	if b.added() {
+		sides = sides[:1]
+	}
 	if layout == 0 || t.harness {
 		t.harness = true
-		for _, side := range []int{head, base} {
+		for _, side := range sides {
 			err := g.probeMemory(ctx, b, side, layout, "on", &round.reports[side], worker.Request{Iterations: 1})
 			if errors.Is(err, fs.ErrNotExist) && layout == 0 {
 				t.harness, round.leaks = false, fewestLeakOps*b.firstCost() <= allowed
@@ -109,7 +117,7 @@ func (g *gate) measureRound(ctx context.Context, b *benchmark, layout int, allow
 	} else {
 		round.peak, round.leaks = g.unsettled(b, rule.Peak), g.unsettled(b, leakUnits()...)
 	}
-	for _, side := range []int{head, base} {
+	for _, side := range sides {
 		if t.harness {
 			break
 		}
@@ -155,7 +163,7 @@ func (g *gate) probeMemory(ctx context.Context, b *benchmark, side, layout int, 
 	w.timeout = max(w.timeout, g.Budget) // a request is many runs, and ctx ends it in time
 	for _, req := range requests {
 		_ = os.Remove(file)
-		req.Pattern = exactPattern(b.name)
+		req.Pattern = exactPattern(b.nameOn(side))
 		r, err := w.request(ctx, req)
 		switch {
 		case err != nil:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/memprobe"
+	"github.com/tensorbench/tensorbench/internal/record"
 	"github.com/tensorbench/tensorbench/internal/rule"
 	"github.com/tensorbench/tensorbench/internal/stats"
 	"github.com/tensorbench/tensorbench/results"
@@ -78,7 +79,7 @@ func (g *gate) unsettled(b *benchmark, units ...string) bool {
 }
 
 func (g *gate) memoryRows(b *benchmark) []results.Row {
-	if b.memory == nil || !b.comparable() {
+	if b.memory == nil || !b.measurable() {
 		return nil
 	}
 	return b.memory.rows
@@ -88,13 +89,19 @@ func (g *gate) judgeMemory(b *benchmark) []results.Row {
 	t := b.memory
 	var rows []results.Row
 	for _, unit := range memoryUnits() {
-		row := results.Row{Package: b.pkg.path, Name: printedName(b.name, b.pkg.procs), Unit: unit, Gated: true, Verdict: results.Inconclusive}
+		row := results.Row{Package: b.pkg.path, Name: printedName(b.name, b.pkg.procs), Unit: unit, Gated: g.ruleFor(b, unit).Gated, Verdict: results.Inconclusive}
 		bases, _ := t.figures(base, unit)
 		heads, sites := t.figures(head, unit)
 		row.N = min(len(bases), len(heads))
 		switch {
 		case slices.Contains(b.units(), unit):
 			continue // the benchmark reports it by itself
+		case b.added():
+			if len(heads) > 0 {
+				row.Verdict, row.Head, row.N = results.Added, &heads[0], 1
+				rows = append(rows, row)
+			}
+			continue
 		case len(t.measuring(unit)) == 0:
 			row.Note = "there was no time to measure its memory" + moreBudgetHint
 			rows = append(rows, row)
@@ -124,6 +131,32 @@ func (g *gate) judgeMemory(b *benchmark) []results.Row {
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+// heap returns the live heap over time behind a row, from the first round that measured it.
+func (t *memoryTrial) heap(unit string) *record.Sides[[2]float64] {
+	if t == nil || unit != rule.Peak && unit != "leaked-B/op" || len(t.measuring(unit)) == 0 {
+		return nil
+	}
+	var curves [2][][2]float64
+	for side, report := range t.measuring(unit)[0].reports {
+		if curves[side] = report.Leaks.Curve; unit == rule.Peak {
+			curves[side] = report.Peak.Curve
+		}
+		curves[side] = thinCurve(curves[side])
+	}
+	if len(curves[base]) < 2 && len(curves[head]) < 2 {
+		return nil
+	}
+	return &record.Sides[[2]float64]{Base: curves[base], Head: curves[head]}
+}
+
+// thinCurve keeps the highest point of each stretch, so the peak stays in it.
+func thinCurve(points [][2]float64) (thinned [][2]float64) {
+	for stretch := range slices.Chunk(points, len(points)/record.MaxSamples+1) {
+		thinned = append(thinned, slices.MaxFunc(stretch, func(a, b [2]float64) int { return cmp.Compare(a[1], b[1]) }))
+	}
+	return thinned
 }
 
 // describeSites names first the site that has grown most, which need not be the largest.
@@ -175,7 +208,7 @@ func (t *memoryTrial) writeText(out *bytes.Buffer, name string, side int) {
 	}
 	var values bytes.Buffer
 	for _, row := range t.rows {
-		if row.Verdict == results.Inconclusive {
+		if row.Verdict == results.Inconclusive || row.Verdict == results.Added && side == base {
 			continue
 		}
 		fmt.Fprintf(out, "Unit %s assume=exact\n", row.Unit)

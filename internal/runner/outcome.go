@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tensorbench/tensorbench/internal/policy"
+	"github.com/tensorbench/tensorbench/internal/record"
 	"github.com/tensorbench/tensorbench/internal/rule"
 	"github.com/tensorbench/tensorbench/internal/sequential"
 	"github.com/tensorbench/tensorbench/results"
@@ -19,6 +20,7 @@ const (
 
 func (g *gate) outcome() *Outcome {
 	var rows []results.Row
+	var details []record.Detail
 	for _, p := range g.packages {
 		if p.failure != "" {
 			rows = append(rows, g.policy.Apply(p.path, "", []results.Row{p.failedRow()}, false, time.Now())...)
@@ -28,13 +30,16 @@ func (g *gate) outcome() *Outcome {
 			own := append(g.rows(b), g.memoryRows(b)...)
 			for i, row := range own {
 				if row.Verdict == results.Regressed {
-					own[i].Note = joinLines(row.Note, b.causes[row.Unit], "to reproduce: "+g.reproduce(b, row.Unit))
+					own[i].Note = joinLines(row.Note, b.causes[row.Unit].note, "to reproduce: "+g.reproduce(b, row.Unit))
+				}
+				if detail, ok := b.detail(record.KeyOf(row)); ok {
+					details = append(details, detail)
 				}
 			}
 			rows = append(rows, g.policy.Apply(p.path, b.name, own, !p.identical, time.Now())...)
 		}
 	}
-	return &Outcome{Comparison: results.NewComparison(rows, g.warnings), Text: g.text()}
+	return &Outcome{&record.Record{Comparison: *results.NewComparison(rows, g.warnings), Run: g.finishRun(), Details: details}, g.text()}
 }
 
 func joinLines(lines ...string) string {
@@ -125,7 +130,7 @@ func (b *benchmark) explainRemoval(unit string) string {
 // decisive returns the finished row that speaks for a unit: the long series' if it tells of something worse.
 func (b *benchmark) decisive(unit string) *sequential.Row {
 	b.short.Finish()
-	row := b.short.Rows[slices.IndexFunc(b.short.Rows, func(r *sequential.Row) bool { return r.Unit == unit })]
+	row := b.short.row(unit)
 	if b.long == nil || unit != rule.Time || row.Verdict == rule.Regressed {
 		return row
 	}

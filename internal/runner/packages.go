@@ -89,12 +89,17 @@ func (g *gate) findPackages(ctx context.Context) error {
 				g.packages = append(g.packages, byDir[dir])
 			}
 			byDir[dir].path = l.ImportPath
-			byDir[dir].builds[index] = &build{side: s, listed: l, functions: functions}
+			b := &build{side: s, listed: l, functions: functions}
+			for _, fn := range functions {
+				b.selected = append(b.selected, fn.name)
+			}
+			byDir[dir].builds[index] = b
 		}
 	}
 	if len(g.packages) == 0 {
 		return noMatch(g.Bench, g.Packages)
 	}
+	g.takeShard()
 	return g.inspectDependencies(ctx)
 }
 

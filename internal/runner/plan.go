@@ -125,8 +125,8 @@ func (v *visit) calibrate(ctx context.Context) error {
 // fresh setup and a collected heap, so they can miss a cost that comes with every
 // hundredth operation or with a collection. Long pairs that keep looking worse get a series of their own.
 func (v *visit) probe(ctx context.Context) error {
-	row := v.timeRow()
-	if v.plan.long == 0 || row == nil || v.plan.longCost > v.remaining() {
+	row := v.row(rule.Time)
+	if v.plan.long == 0 || row == nil || !row.Rule.Gated || v.plan.longCost > v.remaining() {
 		return nil
 	}
 	n := v.plan.long + v.random.IntN(v.plan.long/4+1)
@@ -155,9 +155,9 @@ func (v *visit) probe(ctx context.Context) error {
 	return nil
 }
 
-func (s *series) timeRow() *sequential.Row {
+func (s *series) row(unit string) *sequential.Row {
 	for _, row := range s.Rows {
-		if row.Unit == rule.Time {
+		if row.Unit == unit {
 			return row
 		}
 	}

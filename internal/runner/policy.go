@@ -12,7 +12,6 @@ import (
 
 // loadPolicy reads the working tree's policy, so that a change can declare its own renames.
 func (g *gate) loadPolicy() (err error) {
-	g.policy = &policy.Policy{}
 	path := g.PolicyFile
 	for dir := g.repo.Dir; path == ""; dir = filepath.Dir(dir) {
 		if _, err := os.Lstat(filepath.Join(g.repo.Root, dir, policy.FileName)); err == nil {
@@ -54,7 +53,7 @@ func (g *gate) warnOfEditedRules() {
 			}
 		}
 	}
-	if g.Bench == "." && slices.Equal(g.Packages, []string{"./..."}) && filepath.Dir(inUse) == filepath.Join(g.repo.Root, g.repo.Dir) {
+	if g.Shard == nil && g.Bench == "." && slices.Equal(g.Packages, []string{"./..."}) && filepath.Dir(inUse) == filepath.Join(g.repo.Root, g.repo.Dir) {
 		g.warnings = append(g.warnings, g.policy.Unused(all)...)
 	}
 }

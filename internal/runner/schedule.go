@@ -151,7 +151,7 @@ func (g *gate) newSeries() []*series {
 	for _, s := range all {
 		for _, row := range s.Rows {
 			k := kind(row.Rule)
-			row.Alpha = rule.Alpha * [2]float64{1 - memoryShare, memoryShare}[k] / max(gated[k], 1)
+			row.Alpha = g.alpha * [2]float64{1 - memoryShare, memoryShare}[k] / max(gated[k], 1)
 		}
 	}
 	return all
@@ -159,7 +159,9 @@ func (g *gate) newSeries() []*series {
 
 func (g *gate) ruleFor(b *benchmark, unit string) rule.Rule {
 	hasTime := b.first[base].Find(rule.Time) != nil || b.first[head].Find(rule.Time) != nil
-	return rule.For(unit, b.pkg.units[unit], hasTime, g.policy.Threshold(b.pkg.path, b.name, unit, g.Threshold))
+	r := rule.For(unit, b.pkg.units[unit], hasTime, g.policy.Threshold(b.pkg.path, b.name, unit, g.Threshold))
+	r.Gated = r.Gated && (g.Unit == "" || unit == g.Unit)
+	return r
 }
 
 // firstCost is the least that a pair can cost, going by discovery.

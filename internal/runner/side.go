@@ -21,6 +21,7 @@ type side struct {
 	scratch   string
 	env       []string
 	goroot    string
+	version   string            // of Go
 	modules   map[string]string // the folder of each module in the copy
 	hasModule bool
 	ldflags   string // the user's own, from GOFLAGS
@@ -45,16 +46,16 @@ func (g *gate) openSide(ctx context.Context, index int, commit string) (*side, e
 		s.env = append(s.env, "GOWORK="+s.tree.Mirror(work))
 	}
 
-	out, err := s.goCommand(ctx, s.dir, "env", "GOMOD", "GOWORK", "GOROOT", "GOFLAGS")
+	out, err := s.goCommand(ctx, s.dir, "env", "GOMOD", "GOWORK", "GOROOT", "GOFLAGS", "GOVERSION")
 	if errors.Is(err, exec.ErrNotFound) {
 		return nil, errors.New("the go command is not on the PATH: install Go")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("in %s: %w", sideName(index), err)
 	}
-	values := append(strings.Split(string(out), "\n"), "", "", "")
+	values := append(strings.Split(string(out), "\n"), "", "", "", "")
 	gomod, gowork, goroot, goflags := values[0], values[1], values[2], values[3]
-	s.goroot = goroot
+	s.goroot, s.version = goroot, values[4]
 	s.hasModule = gomod != "" && gomod != os.DevNull || gowork != "" && gowork != "off"
 	// As go test does. With -trimpath, a test has no other way to find its toolchain.
 	s.env = append(s.env, "GOROOT="+goroot, "PATH="+filepath.Join(goroot, "bin")+string(os.PathListSeparator)+os.Getenv("PATH"))

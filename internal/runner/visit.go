@@ -65,6 +65,7 @@ func (g *gate) visit(ctx context.Context, s *series) error {
 	cost := time.Since(v.began)
 	g.spent += cost
 	s.spent += cost
+	s.cost += cost
 	if errors.Is(err, errBenchmark) {
 		return nil
 	}

@@ -1,0 +1,81 @@
+package runner
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"math"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/checkout"
+	"github.com/tensorbench/tensorbench/internal/policy"
+	"github.com/tensorbench/tensorbench/internal/record"
+)
+
+// describeRun notes what is compared, before any benchmark can write to the copies.
+func (g *gate) describeRun(ctx context.Context) (err error) {
+	g.run = &record.Run{Base: g.commit, Head: g.Head, Time: time.Now().UTC().Truncate(time.Second), Toolchain: g.sides[head].version, Shard: g.Shard}
+	g.run.Settings = strings.Join(slices.Concat([]string{"--bench", shellQuote(g.Bench)}, g.judgingFlags(g.Memory), g.Packages), " ")
+	if g.AllowRemoved {
+		g.run.Settings = "--allow-removed " + g.run.Settings
+	}
+	digest := sha256.New()
+	for _, name := range g.changes {
+		if isSource(name) {
+			content, _ := checkout.Digest(filepath.Join(g.sides[head].tree.Root, name)) // a deleted file has none
+			fmt.Fprintf(digest, "%q %x\n", name, content)
+		}
+	}
+	g.run.Source = fmt.Sprintf("%.8x", digest.Sum(nil))
+	if g.Head != "" || g.calibrating {
+		return nil
+	}
+	if g.run.Head, err = g.repo.Commit(ctx, "HEAD"); err != nil {
+		return err
+	}
+	edited, untracked, err := g.repo.Status(ctx)
+	g.run.Dirty = len(edited) > 0 || slices.ContainsFunc(untracked, isSource)
+	return err
+}
+
+// isSource leaves out the logs and results that a CI job writes into the tree, which differ from shard to shard.
+func isSource(name string) bool {
+	sources := []string{".go", ".s", ".S", ".c", ".cc", ".cpp", ".h", ".hpp", ".syso", ".mod", ".sum", ".work", ".pgo"}
+	return slices.Contains(sources, path.Ext(name)) || strings.Contains("/"+name, "/testdata/") || path.Base(name) == policy.FileName
+}
+
+// finishRun adds what only measuring has shown.
+func (g *gate) finishRun() *record.Run {
+	procs := 0
+	g.run.Seconds = map[string]float64{}
+	for _, p := range g.packages {
+		procs = max(procs, p.procs)
+		for _, b := range p.benchmarks {
+			if function, _, _ := strings.Cut(b.name, "/"); b.cost > 0 {
+				key := p.path + "." + function
+				g.run.Seconds[key] = math.Round(1000*(g.run.Seconds[key]+b.cost.Seconds())) / 1000
+			}
+		}
+	}
+	g.run.Machine = record.MachineOf(g.machine, procs)
+	return g.run
+}
+
+// detail returns the evidence behind one of b's rows, if there is any.
+func (b *benchmark) detail(key record.Key) (record.Detail, bool) {
+	d := record.Detail{Key: key, Causes: b.causes[key.Unit].functions, Heap: b.memory.heap(key.Unit)}
+	if b.comparable() && b.short != nil && b.short.row(key.Unit) != nil {
+		var values [2][]float64
+		if row := b.decisive(key.Unit); row.Rule.Gated {
+			for _, pair := range slices.Concat(row.Groups()...) {
+				values[base], values[head] = append(values[base], pair.Base), append(values[head], pair.Head)
+			}
+		}
+		d.Samples = record.SamplesOf(values[base], values[head])
+	}
+	return d, d.Samples != nil || d.Heap != nil || d.Causes != nil
+}
