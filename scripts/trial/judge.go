@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -13,19 +14,26 @@ import (
 	"github.com/tensorbench/tensorbench/results"
 )
 
-func (s *subject) gate(ctx context.Context, with settings) ([]results.Row, error) {
+func (s *subject) gate(ctx context.Context, with settings, number uint64) ([]results.Row, error) {
 	out, err := output(ctx, s.dir, filepath.Join(s.scratch, "tensorbench"), "gate", "--format=json", "--base=main", "--profiles="+s.scratch,
 		"--bench="+with.bench, "--budget="+with.budget.String(), "--threshold="+with.threshold)
 	var c results.Comparison
 	if jsonErr := json.Unmarshal([]byte(out), &c); jsonErr != nil || c.Verdict == results.Failed {
 		return nil, errors.Join(err, jsonErr)
 	}
-	return c.Benchmarks, nil
+	return c.Benchmarks, with.save(fmt.Sprintf("%d.json", number), out)
+}
+
+func (s settings) save(name, text string) error {
+	if s.keep == "" {
+		return nil
+	}
+	return errors.Join(os.MkdirAll(s.keep, 0o755), os.WriteFile(filepath.Join(s.keep, name), []byte(text), 0o644))
 }
 
 // recipe is the usual way: all of one side, then the other, and a row is a
 // regression if benchstat shows a change past the threshold.
-func (s *subject) recipe(ctx context.Context, with settings) ([]results.Row, error) {
+func (s *subject) recipe(ctx context.Context, with settings, number uint64) ([]results.Row, error) {
 	threshold, err := strconv.ParseFloat(strings.TrimSuffix(with.threshold, "%"), 64)
 	if err != nil {
 		return nil, err
@@ -37,7 +45,7 @@ func (s *subject) recipe(ctx context.Context, with settings) ([]results.Row, err
 		}
 		text, err := output(ctx, s.dir, "go", "test", "-run=^$", "-count=10", "-timeout=0", "-bench="+with.bench, "-benchtime="+with.recipe.String())
 		files = append(files, filepath.Join(s.scratch, step+".txt"))
-		if err := errors.Join(err, os.WriteFile(files[len(files)-1], []byte(text), 0o644)); err != nil {
+		if err := errors.Join(err, os.WriteFile(files[len(files)-1], []byte(text), 0o644), with.save(fmt.Sprintf("%d.%s.txt", number, step), text)); err != nil {
 			return nil, err
 		}
 	}

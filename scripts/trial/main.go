@@ -16,6 +16,9 @@ import (
 type settings struct {
 	runs      int
 	slowdown  int // percent; 0 is a harmless edit alone
+	plant     int
+	plantIn   string
+	keep      string
 	bench     string
 	budget    time.Duration
 	threshold string
@@ -27,7 +30,10 @@ type settings struct {
 func main() {
 	var s settings
 	flag.IntVar(&s.runs, "runs", 10, "the number of runs")
-	flag.IntVar(&s.slowdown, "slowdown", 0, "make one benchmark this many `percent` slower, beside the harmless edit")
+	flag.IntVar(&s.slowdown, "slowdown", 0, "make a benchmark this many `percent` slower, beside the harmless edit")
+	flag.IntVar(&s.plant, "plant", 1, "the number of benchmarks that each run slows; they take turns")
+	flag.StringVar(&s.plantIn, "plant-in", ".", "slow only the benchmarks that match this `pattern`")
+	flag.StringVar(&s.keep, "keep", "", "save each run's JSON or benchmark text in this `folder`")
 	flag.StringVar(&s.bench, "bench", ".", "the benchmarks to gate")
 	flag.DurationVar(&s.budget, "budget", time.Minute, "the gate's budget")
 	flag.StringVar(&s.threshold, "threshold", "3%", "the gate's threshold")
@@ -62,9 +68,9 @@ func run(ctx context.Context, s settings) error {
 	for i := range s.runs {
 		// An edit depends on its number alone, so that a trial can be taken in parts.
 		number := s.seed + uint64(i)
-		planted := ""
-		if s.slowdown > 0 {
-			planted = targets[number%uint64(len(targets))]
+		var planted []string
+		for j := 0; s.slowdown > 0 && j < min(s.plant, len(targets)); j++ {
+			planted = append(planted, targets[(int(number%1e6)*s.plant+j)%len(targets)])
 		}
 		if err := subject.edit(rand.New(rand.NewPCG(number, 0)), planted, s.slowdown); err != nil {
 			return err
@@ -74,7 +80,7 @@ func run(ctx context.Context, s settings) error {
 			judge = subject.recipe
 		}
 		began := time.Now()
-		rows, err := judge(ctx, s)
+		rows, err := judge(ctx, s, number)
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -90,13 +91,17 @@ func (s *subject) targets(with settings) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	wanted, err := regexp.Compile(with.plantIn)
+	if err != nil {
+		return nil, err
+	}
 	var names []string
 	for _, m := range repeatsLine.FindAllStringSubmatch(s.repeats, -1) {
 		function := "Benchmark" + m[1]
 		if m[1] == "Dot" || m[1] == "LogSumExp" {
 			function = "BenchmarkFloats"
 		}
-		if count, _ := strconv.Atoi(m[2]); selected.MatchString(function) && count*with.slowdown%100 == 0 {
+		if count, _ := strconv.Atoi(m[2]); selected.MatchString(function) && wanted.MatchString(m[1]) && count*with.slowdown%100 == 0 {
 			names = append(names, m[1])
 		}
 	}
@@ -106,8 +111,8 @@ func (s *subject) targets(with settings) ([]string, error) {
 	return names, nil
 }
 
-// edit adds code and data of random sizes that no benchmark runs, and slows the planted benchmark, if any.
-func (s *subject) edit(random *rand.Rand, planted string, percent int) error {
+// edit adds code and data of random sizes that no benchmark runs, and slows the planted benchmarks.
+func (s *subject) edit(random *rand.Rand, planted []string, percent int) error {
 	var unrelated strings.Builder
 	fmt.Fprintf(&unrelated, "package subject\n\nvar small, table = [%d]int{1}, [%d]int{1}\n\n", 1+random.IntN(7), 1+random.IntN(2000))
 	calls := "x"
@@ -123,8 +128,8 @@ func (s *subject) edit(random *rand.Rand, planted string, percent int) error {
 
 	repeats := repeatsLine.ReplaceAllStringFunc(s.repeats, func(line string) string {
 		m := repeatsLine.FindStringSubmatch(line)
-		if count, _ := strconv.Atoi(m[2]); m[1] == planted {
-			return fmt.Sprintf("repeats%s = %d", planted, count+count*percent/100)
+		if count, _ := strconv.Atoi(m[2]); slices.Contains(planted, m[1]) {
+			return fmt.Sprintf("repeats%s = %d", m[1], count+count*percent/100)
 		}
 		return line
 	})

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/benchtext"
@@ -12,31 +13,34 @@ import (
 // tally counts runs, and rows of time. A planted slowdown is found only by its
 // time, although it also allocates more; a false alarm counts in any unit.
 type tally struct {
-	runs, found, exact, falseAlarms int
-	blamed                          int // runs with the planted function among the first three
-	rows, inconclusive              int
-	intervals, held                 int
+	runs, falseAlarms  int
+	planted, found     int
+	blamed             int // found, with the planted function among the first three
+	rows, inconclusive int
+	intervals, held    int
 }
 
-// add returns a line that describes the run.
-func (t *tally) add(rows []results.Row, planted string, percent int) string {
+// add returns the lines that describe the run.
+func (t *tally) add(rows []results.Row, planted []string, percent int) string {
 	var notes []string
-	found, falseAlarm, inconclusive := false, false, 0
+	falseAlarm, inconclusive := false, 0
 	for _, row := range rows {
 		stem, _ := benchtext.SplitProcs(row.Name)
 		name := path.Base(strings.TrimPrefix(stem, "Benchmark"))
-		if row.Verdict == results.Regressed && name != planted {
+		slowed := slices.Contains(planted, name)
+		if row.Verdict == results.Regressed && !slowed {
 			falseAlarm, notes = true, append(notes, "FALSE ALARM "+describe(row))
 		}
 		if row.Unit != "sec/op" {
 			continue
 		}
 		truth := 0.0
-		if name == planted {
-			truth, found, notes = float64(percent)/100, row.Verdict == results.Regressed, append(notes, "planted "+describe(row))
+		if slowed {
+			truth, notes = float64(percent)/100, append(notes, "planted "+describe(row))
+			t.found += count(row.Verdict == results.Regressed)
 			_, causes, _ := strings.Cut(row.Note, "\n  ")
 			lines := strings.Split(causes, "\n")
-			t.blamed += count(strings.Contains(strings.Join(lines[:min(len(lines), 3)], "\n"), "subject."+planted+" "))
+			t.blamed += count(strings.Contains(strings.Join(lines[:min(len(lines), 3)], "\n"), "subject."+name+" "))
 		}
 		t.rows++
 		inconclusive += count(row.Verdict == results.Inconclusive)
@@ -46,11 +50,10 @@ func (t *tally) add(rows []results.Row, planted string, percent int) string {
 		}
 	}
 	t.runs++
-	t.found += count(found)
-	t.exact += count(found && !falseAlarm)
+	t.planted += len(planted)
 	t.falseAlarms += count(falseAlarm)
 	t.inconclusive += inconclusive
-	return strings.Join(append(notes, fmt.Sprintf("%d inconclusive", inconclusive)), "; ")
+	return strings.Join(slices.Insert(notes, 0, fmt.Sprintf("%d inconclusive", inconclusive)), "\n  ")
 }
 
 func describe(row results.Row) string {
@@ -74,8 +77,8 @@ func count(b bool) int {
 func (t *tally) summary(percent int) string {
 	text := fmt.Sprintf("runs with a false alarm: %d of %d\n", t.falseAlarms, t.runs)
 	if percent > 0 {
-		text += fmt.Sprintf("runs that named the %d%% slowdown: %d of %d; and nothing else: %d\n", percent, t.found, t.runs, t.exact)
-		text += fmt.Sprintf("its function was among the first three: %d of %d\n", t.blamed, t.found)
+		text += fmt.Sprintf("%d%% slowdowns that were named: %d of %d\n", percent, t.found, t.planted)
+		text += fmt.Sprintf("their function was among the first three: %d of %d\n", t.blamed, t.found)
 	}
 	return text + fmt.Sprintf("inconclusive rows of time: %d of %d\nintervals that held the truth: %d of %d\n", t.inconclusive, t.rows, t.held, t.intervals)
 }
