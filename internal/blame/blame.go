@@ -27,9 +27,11 @@ type Cause struct {
 	Totals   [2]float64 // its cost in the base and in the head
 	Edited   bool
 
-	score  float64
-	chance bool // it is not the repository's own, and grew no more than noise could make it
+	score float64
 }
+
+// noiseLevel is the score, in standard deviations, that one of many functions reaches by chance.
+const noiseLevel = 3
 
 // cost is what one function spent, by side and by line.
 type cost struct {
@@ -82,12 +84,13 @@ func Causes(base, head Side, sampleType string, limit int) ([]Cause, error) {
 		}
 		// Counts of samples vary by their square root, so a hot function must grow more to stand out.
 		c.score = growth / math.Sqrt(c.Totals[0]+c.Totals[1])
-		c.chance = !c.own && c.score < 3
 		switch {
 		case c.Edited:
 			c.score *= 8
 		case c.own:
 			c.score *= 2
+		case c.score < noiseLevel:
+			c.score /= 4
 		}
 		best := math.Inf(-1)
 		for _, line := range c.lines {
@@ -102,11 +105,13 @@ func Causes(base, head Side, sampleType string, limit int) ([]Cause, error) {
 	})
 	// Some functions grow by chance in any two profiles, and would only bury the cause.
 	causes = causes[:min(len(causes), limit)]
-	if len(causes) > 0 {
-		best := causes[0].score
-		causes = slices.DeleteFunc(causes, func(c Cause) bool { return c.chance && c.score < best/2 })
+	var best Cause
+	for _, c := range causes {
+		best.score, best.Growth = max(best.score, c.score), max(best.Growth, c.Growth)
 	}
-	return causes, nil
+	return slices.DeleteFunc(causes, func(c Cause) bool {
+		return !c.Edited && c.score < best.score && (c.score < best.score/8 || c.Growth < best.Growth/5)
+	}), nil
 }
 
 func add(costs map[string]*cost, frame profile.Line, side int, value float64, sources [2]*sources) {

@@ -42,7 +42,8 @@ func TestCauses(t *testing.T) {
 	for _, c := range causes {
 		got = append(got, fmt.Sprintf("%s:%d %.2f %t", c.Function, c.Line, c.Growth, c.Edited))
 	}
-	if diff := cmp.Diff([]string{"shop.Rank:3 0.05 true", "sort.IsSorted:9 0.05 false", "shop.Sum:7 0.01 false"}, got); diff != "" {
+	// Sum grew by 10 samples of 500, which is chance.
+	if diff := cmp.Diff([]string{"shop.Rank:3 0.05 true", "sort.IsSorted:9 0.05 false"}, got); diff != "" {
 		t.Error(diff)
 	}
 }

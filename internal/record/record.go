@@ -24,11 +24,11 @@ type Run struct {
 	// Dirty says that the working tree was not Head alone.
 	Dirty bool `json:"dirty"`
 	// Source is a digest of the source and test data that differ from Base.
-	Source  string    `json:"source"`
-	Time    time.Time `json:"time"`
-	Machine Machine   `json:"machine"`
-	// Toolchain is Head's.
-	Toolchain string `json:"toolchain"`
+	Source        string    `json:"source"`
+	Time          time.Time `json:"time"`
+	Machine       Machine   `json:"machine"`
+	Toolchain     string    `json:"toolchain"`
+	BaseToolchain string    `json:"base_toolchain"`
 	// Settings are the flags that select and judge rows.
 	Settings string `json:"settings"`
 	Shard    *Shard `json:"shard,omitempty"`
@@ -85,6 +85,14 @@ type Detail struct {
 	// one operation for peak-B, and [operations, bytes] for leaked-B/op.
 	Heap   *Sides[[2]float64] `json:"heap,omitempty"`
 	Causes []Cause            `json:"causes,omitempty"`
+	// Declared is where the benchmark of a regressed or failed row stands.
+	Declared *Place `json:"declared,omitempty"`
+}
+
+// Place is a line of source. A file of the repository is named from its root.
+type Place struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
 }
 
 // Sides holds a list for the base and one for the head.
@@ -96,7 +104,9 @@ type Sides[T any] struct {
 // Cause is a function that grew between the two sides' profiles.
 type Cause struct {
 	Function string `json:"function"`
-	Place    string `json:"place"`
+	Place
+	// Own says that its file is in the repository.
+	Own bool `json:"own"`
 	// Base and Head are its cost in the profiles' own unit, for the same iterations.
 	Base   float64 `json:"base"`
 	Head   float64 `json:"head"`

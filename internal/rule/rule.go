@@ -99,6 +99,15 @@ func (r Rule) matters(base, diff float64) bool {
 	return size > r.Threshold*math.Abs(base)*(1+rounding) && size >= r.Floor*(1-rounding)
 }
 
+// Excess returns how far the estimate is past the least regression that counts, in the row's unit.
+func (r Rule) Excess(e stats.Estimate) float64 {
+	worse := e.Head - e.Base
+	if r.HigherIsBetter {
+		worse = -worse
+	}
+	return worse - max(r.Threshold*math.Abs(e.Base), r.Floor)
+}
+
 func (r Rule) direction(diff float64) string {
 	switch {
 	case !r.Gated:

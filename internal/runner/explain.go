@@ -142,9 +142,10 @@ func (g *gate) describeCauses(causes []blame.Cause, kind string) explanation {
 		if c.Edited {
 			growth += ", edited"
 		}
-		place := fmt.Sprintf("%s:%d", g.sides[head].relative(c.File), c.Line)
-		found.note += fmt.Sprintf("\n  %s (%s) %s", c.Function, place, growth)
-		found.functions = append(found.functions, record.Cause{Function: c.Function, Place: place, Base: c.Totals[base], Head: c.Totals[head], Edited: c.Edited})
+		path := g.ownPath(head, c.File)
+		place := record.Place{File: filepath.ToSlash(g.sides[head].relative(cmp.Or(path, c.File))), Line: int(c.Line)}
+		found.note += fmt.Sprintf("\n  %s (%s:%d) %s", c.Function, place.File, place.Line, growth)
+		found.functions = append(found.functions, record.Cause{Function: c.Function, Place: place, Own: path != "", Base: c.Totals[base], Head: c.Totals[head], Edited: c.Edited})
 	}
 	return found
 }
@@ -156,14 +157,15 @@ func (g *gate) takeProfiles(ctx context.Context, b *benchmark, cpu bool, files [
 	defer p.stopWorkers()
 	env, first, last := timingEnv(), worker.StartCPUProfile, worker.StopCPUProfile
 	iterations := min(profiledSample*b.short.plan.iterations, maxIterations)
+	if profiledSample*b.firstCost() > length {
+		iterations = b.short.plan.iterations
+	}
 	switch {
 	case !cpu:
 		env = append(env, "GODEBUG="+strings.TrimPrefix(os.Getenv("GODEBUG")+",memprofilerate=1", ","))
-		first, last, length, iterations = "", worker.WriteHeapProfile, 0, min(b.short.plan.iterations, 1000)
+		first, last, length, iterations = "", worker.WriteHeapProfile, 0, min(iterations, 1000)
 	case b.long != nil:
 		iterations = b.long.plan.iterations
-	case profiledSample*b.firstCost() > length:
-		iterations = b.short.plan.iterations
 	}
 
 	// Where only one process can be alive, the sides go one after the other.
@@ -205,10 +207,15 @@ func (g *gate) takeProfiles(ctx context.Context, b *benchmark, cpu bool, files [
 	return nil
 }
 
-// ownSource reads a profiled file from one side's copy. The name may be the other side's.
+// ownSource reads a profiled file from one side's copy.
 func (g *gate) ownSource(side int, file string) (string, bool) {
+	text, err := os.ReadFile(g.ownPath(side, file))
+	return string(text), err == nil
+}
+
+// ownPath finds a profiled file in one side's copy, or returns "". The name may be the other side's.
+func (g *gate) ownPath(side int, file string) (path string) {
 	s := g.sides[side]
-	path := ""
 	if rel := g.sides[base].relative(g.sides[head].relative(filepath.FromSlash(file))); rel != filepath.FromSlash(file) {
 		path = filepath.Join(s.tree.Root, rel)
 	}
@@ -221,8 +228,7 @@ func (g *gate) ownSource(side int, file string) (string, bool) {
 			}
 		}
 	}
-	text, err := os.ReadFile(path)
-	return string(text), err == nil
+	return path
 }
 
 // reproduce returns the command that measures one benchmark's regression again.

@@ -32,7 +32,7 @@ func (g *gate) outcome() *Outcome {
 				if row.Verdict == results.Regressed {
 					own[i].Note = joinLines(row.Note, b.causes[row.Unit].note, "to reproduce: "+g.reproduce(b, row.Unit))
 				}
-				if detail, ok := b.detail(record.KeyOf(row)); ok {
+				if detail, ok := b.detail(row); ok {
 					details = append(details, detail)
 				}
 			}

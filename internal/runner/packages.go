@@ -33,6 +33,7 @@ type listed struct {
 type function struct {
 	name     string
 	file     string
+	line     int
 	external bool // declared in package x_test
 }
 
@@ -123,14 +124,15 @@ func (s *side) patterns(patterns []string) []string {
 // benchmark, so broken asks for a build, whose message says what is wrong.
 func benchmarkFunctions(l listed, pattern string) (functions []function, broken bool) {
 	for i, name := range slices.Concat(l.TestGoFiles, l.XTestGoFiles) {
-		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(l.Dir, name), nil, parser.SkipObjectResolution)
+		positions := token.NewFileSet()
+		file, err := parser.ParseFile(positions, filepath.Join(l.Dir, name), nil, parser.SkipObjectResolution)
 		if err != nil {
 			broken = true
 			continue
 		}
 		for _, decl := range file.Decls {
 			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Recv == nil && isBenchmarkName(fn.Name.Name) && narrow(pattern, fn.Name.Name) != "" {
-				functions = append(functions, function{fn.Name.Name, filepath.Join(l.Dir, name), i >= len(l.TestGoFiles)})
+				functions = append(functions, function{fn.Name.Name, filepath.Join(l.Dir, name), positions.Position(fn.Pos()).Line, i >= len(l.TestGoFiles)})
 			}
 		}
 	}

@@ -107,6 +107,8 @@ func (v *visit) calibrate(ctx context.Context) error {
 	for v.plan.pairs > 1 && float64(v.plan.pairs)*pairCost > max(v.share/24, 2*v.startTime, min(v.share/8, 40*time.Millisecond)).Seconds() {
 		v.plan.pairs = max(v.plan.pairs-2, 1)
 	}
+	// A long sample warms itself up, and a pair that is thrown away would cost as much as the visit.
+	v.plan.warmUp = v.plan.warmUp && (v.plan.pairs > 2 || n*cost < 4*sampleTime.Seconds())
 
 	long := float64(longIterations)
 	if last.bytes > 0 {
@@ -145,8 +147,9 @@ func (v *visit) probe(ctx context.Context) error {
 	if !cleared && v.worse < worseProbes {
 		return nil
 	}
-	if !cleared && v.Suspicion() == 0 && !v.calibrating {
-		v.long = &series{benchmark: v.benchmark, plan: plan{iterations: v.plan.long, pairs: 1}, visitCost: v.plan.longCost, suspicion: pair.Head/pair.Base - 1}
+	if !cleared && v.Suspicion().Size == 0 && !v.calibrating {
+		v.long = &series{benchmark: v.benchmark, plan: plan{iterations: v.plan.long, pairs: 1}, visitCost: v.plan.longCost}
+		v.long.suspicion = sequential.Suspicion{Size: pair.Head/pair.Base - 1, Chance: 1}
 		// No look has been taken yet, so the two series can split the row's error rate.
 		row.Alpha /= 2
 		v.long.Rows = []*sequential.Row{{Unit: row.Unit, Rule: row.Rule, Alpha: row.Alpha}}

@@ -14,11 +14,13 @@ import (
 	"github.com/tensorbench/tensorbench/internal/checkout"
 	"github.com/tensorbench/tensorbench/internal/policy"
 	"github.com/tensorbench/tensorbench/internal/record"
+	"github.com/tensorbench/tensorbench/results"
 )
 
 // describeRun notes what is compared, before any benchmark can write to the copies.
 func (g *gate) describeRun(ctx context.Context) (err error) {
-	g.run = &record.Run{Base: g.commit, Head: g.Head, Time: time.Now().UTC().Truncate(time.Second), Toolchain: g.sides[head].version, Shard: g.Shard}
+	g.run = &record.Run{Base: g.commit, Head: g.Head, Time: time.Now().UTC().Truncate(time.Second), Shard: g.Shard}
+	g.run.BaseToolchain, g.run.Toolchain = g.sides[base].version, g.sides[head].version
 	g.run.Settings = strings.Join(slices.Concat([]string{"--bench", shellQuote(g.Bench)}, g.judgingFlags(g.Memory), g.Packages), " ")
 	if g.AllowRemoved {
 		g.run.Settings = "--allow-removed " + g.run.Settings
@@ -66,16 +68,32 @@ func (g *gate) finishRun() *record.Run {
 }
 
 // detail returns the evidence behind one of b's rows, if there is any.
-func (b *benchmark) detail(key record.Key) (record.Detail, bool) {
+func (b *benchmark) detail(row results.Row) (record.Detail, bool) {
+	key := record.KeyOf(row)
 	d := record.Detail{Key: key, Causes: b.causes[key.Unit].functions, Heap: b.memory.heap(key.Unit)}
 	if b.comparable() && b.short != nil && b.short.row(key.Unit) != nil {
 		var values [2][]float64
-		if row := b.decisive(key.Unit); row.Rule.Gated {
-			for _, pair := range slices.Concat(row.Groups()...) {
+		if measured := b.decisive(key.Unit); measured.Rule.Gated {
+			for _, pair := range slices.Concat(measured.Groups()...) {
 				values[base], values[head] = append(values[base], pair.Base), append(values[head], pair.Head)
 			}
 		}
 		d.Samples = record.SamplesOf(values[base], values[head])
 	}
-	return d, d.Samples != nil || d.Heap != nil || d.Causes != nil
+	if row.Verdict == results.Regressed || row.Verdict == results.Failed {
+		d.Declared = b.declared()
+	}
+	return d, d.Samples != nil || d.Heap != nil || d.Causes != nil || d.Declared != nil
+}
+
+func (b *benchmark) declared() *record.Place {
+	name, _, _ := strings.Cut(b.name, "/")
+	if build := b.pkg.builds[head]; build != nil {
+		for _, fn := range build.functions {
+			if fn.name == name {
+				return &record.Place{File: filepath.ToSlash(build.side.relative(fn.file)), Line: fn.line}
+			}
+		}
+	}
+	return nil
 }

@@ -16,7 +16,7 @@ type series struct {
 	sequential.Trial
 	plan            plan
 	worse, notWorse int // long pairs
-	suspicion       float64
+	suspicion       sequential.Suspicion
 	spent           time.Duration
 	visitCost       time.Duration // of the last visit
 	starved         bool          // what is left of the budget cannot pay for a visit
@@ -63,7 +63,7 @@ func (g *gate) left() time.Duration { return g.Budget - g.spent }
 func settled(all []*series) int {
 	n := 0
 	for _, s := range all {
-		if !s.comparable() || s.Done() && s.suspicion == 0 && (s.long == nil || s.long.Done()) {
+		if !s.comparable() || s.Done() && s.suspicion.Size == 0 && (s.long == nil || s.long.Done()) {
 			n++
 		}
 	}
@@ -74,15 +74,15 @@ func settled(all []*series) int {
 func (g *gate) closeSuspects(queue []*series) {
 	var reserve time.Duration
 	for _, s := range queue {
-		if s.active() && (s.suspicion > 0 || s.Confirming()) {
-			reserve += 2 * sequential.ConfirmVisits * s.visitCost
+		if s.active() && (s.suspicion.Size > 0 || s.Confirming()) {
+			reserve += time.Duration(s.VisitsToConfirm()) * s.visitCost
 		}
 	}
 	if g.left() > min(reserve, g.Budget/2) {
 		return
 	}
 	for _, s := range queue {
-		if s.suspicion > 0 && !g.calibrating && s.Searched() >= sequential.ConfirmVisits {
+		if s.suspicion.Size > 0 && !g.calibrating && s.Searched() >= sequential.ConfirmVisits {
 			s.Close()
 		}
 	}
@@ -96,7 +96,7 @@ func (g *gate) comparePriority(a, b *series) int {
 }
 
 func (g *gate) priority(s *series) (rank int, order float64) {
-	const suspectWeight = 4
+	const suspectWeight = 7
 	visits := s.Searched()
 	toVerdict := time.Duration(sequential.FirstLook-visits) * s.visitCost
 	affordable := toVerdict < g.left()/2
@@ -106,14 +106,12 @@ func (g *gate) priority(s *series) (rank int, order float64) {
 	// Where the budget cannot settle everything, part of it is kept for the largest suspects.
 	case visits == 0 && toVerdict < g.left() && g.spent < g.Budget*2/3:
 		return 1, s.visitCost.Seconds()
-	case s.suspicion > 0 && visits < 2*sequential.FirstLook && affordable:
-		return 2, -s.suspicion
+	case s.suspicion.Size > 0 && visits < 2*sequential.FirstLook && affordable:
+		return 2, -s.suspicion.Size
 	case visits < sequential.FirstLook && affordable:
 		return 3, float64(visits)
-	case s.suspicion > 0:
-		return 4, s.spent.Seconds() / suspectWeight
 	}
-	return 4, s.spent.Seconds()
+	return 4, s.spent.Seconds() / (1 + suspectWeight*s.suspicion.Chance)
 }
 
 // newSeries makes the rows, and shares the error rate among them. Memory rows

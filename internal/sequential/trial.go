@@ -15,20 +15,22 @@ import (
 
 // A visit is a few pairs from two fresh processes of one link layout.
 const (
-	searchLayouts  = 24
-	confirmLayouts = 6
+	searchLayouts  = 48
+	confirmLayouts = 12
 	layouts        = searchLayouts + confirmLayouts
 
 	// FirstLook is the number of visits before any verdict.
 	FirstLook = 6
 	// ConfirmVisits is the number of visits that usually confirm a change.
 	ConfirmVisits = 4
-	// A change that has not shown again by then goes back to the search.
-	maxConfirmVisits = 12
+	// A change goes back to the search if it has not shown again after so many
+	// visits, or after as many as it took to find.
+	patience = 12
 	// confirmAlpha is two-sided, and is spent at each look of a confirmation.
-	confirmAlpha = 0.04
+	confirmAlpha = 0.1
 	// totalShare is the part of a look's error rate that goes to the untrimmed estimate.
 	totalShare = 0.2
+	lastLook   = 384
 	// lastShare is the part of a row's error rate that is kept for the end of the budget.
 	lastShare = 0.25
 )
@@ -37,12 +39,16 @@ const (
 // visits. With lastShare, the parts add up to 1.
 func lookShare(visits int) float64 {
 	switch visits {
-	case FirstLook, 9, 18, 48:
-		return 0.1
 	case 12, 24:
-		return 0.15
-	case 96:
-		return 0.05
+		return 0.1
+	case FirstLook, 9, 18:
+		return 0.08
+	case 36, 48:
+		return 0.065
+	case 72, 96:
+		return 0.04
+	case 144, 192, 288, lastLook:
+		return 0.025
 	}
 	return 0
 }
@@ -125,8 +131,8 @@ func (t *Trial) Visit(layout int, pairs map[string][]stats.Pair) {
 		r.groups[layout] = append(r.groups[layout], pairs[r.Unit]...)
 		if confirming {
 			r.confirmation[layout-searchLayouts] = append(r.confirmation[layout-searchLayouts], pairs[r.Unit]...)
-			if r.confirmed++; r.confirmed == ConfirmVisits || r.confirmed%confirmLayouts == 0 {
-				r.confirm()
+			if r.confirmed++; r.confirmed == ConfirmVisits || lookShare(r.confirmed) > 0 {
+				r.confirm(t.searched)
 			}
 		} else if share := lookShare(t.searched); share > 0 && r.open() && !t.NoEarlyLooks {
 			r.look(share)
@@ -152,7 +158,7 @@ func (t *Trial) Finish() {
 	t.Close()
 	for _, r := range t.Rows {
 		if r.Verdict == "" && r.Claim != "" && r.confirmed >= ConfirmVisits-1 {
-			r.confirm()
+			r.confirm(t.searched)
 		}
 		if r.Verdict == "" {
 			r.Verdict = rule.Inconclusive
@@ -160,19 +166,34 @@ func (t *Trial) Finish() {
 	}
 }
 
-// Suspicion returns the size of the worst regression that an open row's samples
-// point to so far, or 0. It guides where the budget goes, and decides nothing.
-func (t *Trial) Suspicion() float64 {
-	worst := 0.0
+// A Suspicion is what the open rows point to so far. It guides where the budget goes, and decides nothing.
+type Suspicion struct {
+	Size   float64 // of the worst regression that an estimate shows, or 0
+	Chance float64 // that some row is truly past its threshold
+}
+
+// Suspicion sums up the open rows.
+func (t *Trial) Suspicion() (s Suspicion) {
+	const oneSigma = 0.317
 	for _, r := range t.Rows {
-		if groups := r.Groups(); r.open() && len(groups) > 0 {
-			if e := r.typical(groups, rule.Alpha); r.Rule.Judge(e.Point()) == rule.Regressed {
-				worst = max(worst, math.Abs((e.Head-e.Base)/e.Base))
-			}
+		groups := r.Groups()
+		if !r.open() || len(groups) == 0 {
+			continue
+		}
+		e := r.typical(groups, oneSigma)
+		if r.Rule.Judge(e.Point()) == rule.Regressed {
+			s.Size = max(s.Size, math.Abs((e.Head-e.Base)/e.Base))
+		}
+		if z := r.Rule.Excess(e) / ((e.Hi - e.Lo) / 2); !math.IsNaN(z) {
+			s.Chance = max(s.Chance, (1+math.Erf(z/math.Sqrt2))/2)
 		}
 	}
-	return worst
+	return s
 }
+
+// VisitsToConfirm returns about how many visits a change found now would need.
+// One that was hard to find is hard to confirm.
+func (t *Trial) VisitsToConfirm() int { return max(2*ConfirmVisits, t.searched/3) }
 
 // Groups returns the row's pairs, by link layout.
 func (r *Row) Groups() []stats.Group { return nonEmpty(r.groups[:]) }
@@ -196,7 +217,7 @@ func (r *Row) look(share float64) {
 	}
 }
 
-func (r *Row) confirm() {
+func (r *Row) confirm(searched int) {
 	fresh := nonEmpty(r.confirmation[:])
 	// The fresh samples must show the direction; all samples together decide the size.
 	direction := r.Rule
@@ -211,7 +232,7 @@ func (r *Row) confirm() {
 	switch verdict := r.Rule.Judge(r.Estimate); {
 	case verdict == rule.Unchanged, verdict == r.Claim && shown:
 		r.Verdict, r.Claim = verdict, ""
-	case r.confirmed >= maxConfirmVisits:
+	case r.confirmed >= min(max(patience, searched), lastLook):
 		r.refuted++
 		r.Claim, r.confirmed, r.confirmation = "", 0, [confirmLayouts]stats.Group{}
 	}

@@ -13,6 +13,7 @@ import (
 type world struct {
 	ratio       float64
 	layoutNoise float64
+	recorded    [][]float64                            // visits to draw the noise from, instead of simulating it
 	extra       func(r *rand.Rand, layout int) float64 // a factor on each head sample
 }
 
@@ -22,6 +23,21 @@ func noise(r *rand.Rand) float64 {
 		value *= 1 + 0.6*r.Float64()
 	}
 	return value
+}
+
+func (w world) noisyPairs(r *rand.Rand) (pairs []stats.Pair) {
+	if w.recorded == nil {
+		for range 6 {
+			pairs = append(pairs, stats.Pair{Base: noise(r), Head: noise(r), Iterations: 1})
+		}
+		return pairs
+	}
+	// Swapping the sides at random makes the truth exactly no change.
+	sign := float64(2*r.IntN(2) - 1)
+	for _, shift := range w.recorded[r.IntN(len(w.recorded))] {
+		pairs = append(pairs, stats.Pair{Base: math.Exp(-sign * shift / 2), Head: math.Exp(sign * shift / 2), Iterations: 1})
+	}
+	return pairs
 }
 
 // run samples as the gate does, until the trial is done or 60 visits are spent.
@@ -39,9 +55,9 @@ func (w world) run(r *rand.Rand, threshold, alpha float64) (*Row, int) {
 			}
 		}
 		layout := trial.NextLayout(0, math.MaxInt)
-		pairs := make([]stats.Pair, 6)
+		pairs := w.noisyPairs(r)
 		for i := range pairs {
-			pairs[i] = stats.Pair{Base: noise(r), Head: w.ratio * luck[layout] * noise(r), Iterations: 1}
+			pairs[i].Head *= w.ratio * luck[layout]
 			if w.extra != nil {
 				pairs[i].Head *= w.extra(r, layout)
 			}
