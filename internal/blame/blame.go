@@ -16,27 +16,35 @@ type Side struct {
 	Profile *profile.Profile
 	// Source returns a profiled file's text, if it belongs to the repository under test.
 	Source func(file string) (text string, own bool)
+	// Changed is the text of each Go file that differs from the other side's.
+	Changed []string
 }
 
-// Cause is a function that grew.
+// Cause is a function that grew, or a costly one that was edited.
 type Cause struct {
 	Function string
 	File     string
 	Line     int64      // the one that grew most, in the head
 	Growth   float64    // as a share of the base's total
 	Totals   [2]float64 // its cost in the base and in the head
-	Edited   bool
+	// Edited says that its text changed, or that of a constant, variable or type that it names.
+	Edited bool
 
 	score float64
 }
 
-// noiseLevel is the score, in standard deviations, that one of many functions reaches by chance.
-const noiseLevel = 3
+const (
+	// noiseLevel is the score, in standard deviations, that one of many functions reaches by chance.
+	noiseLevel = 3
+	// An edited function with this share of the profile is named even if noise hides its growth.
+	costlyShare = 0.05
+	leastGrowth = 0.002
+)
 
 // cost is what one function spent, by side and by line.
 type cost struct {
 	Cause
-	own   bool
+	own   bool                 // in the repository, and not in a test file
 	lines map[string]*lineCost // by text where there is source, since numbers move
 }
 
@@ -45,60 +53,33 @@ type lineCost struct {
 	growth float64
 }
 
+// ledger adds up two profiles by function.
+type ledger struct {
+	sources   [2]*sources
+	redefined map[string]bool
+	costs     map[string]*cost
+	total     float64 // of the base
+}
+
 // Causes returns up to limit functions, the likeliest cause first.
 //
-// A sample counts for its innermost function, and for its innermost function in
-// the repository: that is where a call into a library can be changed.
+// A sample counts for its innermost function, for its innermost function in the
+// repository, where a call into a library can be changed, and for each edited one.
 func Causes(base, head Side, sampleType string, limit int) ([]Cause, error) {
-	costs := map[string]*cost{}
-	sources := [2]*sources{newSources(base.Source), newSources(head.Source)}
-	var total float64
-	for side, p := range []*profile.Profile{base.Profile, head.Profile} {
-		index := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == sampleType })
-		if index < 0 {
-			return nil, fmt.Errorf("the profile has no %s", sampleType)
-		}
-		for _, sample := range p.Sample {
-			frames, value := framesOf(sample), float64(sample.Value[index])
-			own := slices.IndexFunc(frames, func(f profile.Line) bool { return sources[side].file(f.Function.Filename) != nil })
-			if len(frames) == 0 || own < 0 && isHarness(frames) {
-				continue
-			}
-			if side == 0 {
-				total += value
-			}
-			for _, i := range slices.Compact([]int{0, max(own, 0)}) {
-				add(costs, frames[i], side, value, sources)
-			}
-		}
+	l := &ledger{
+		sources:   [2]*sources{newSources(base.Source), newSources(head.Source)},
+		redefined: redefined(base.Changed, head.Changed),
+		costs:     map[string]*cost{},
 	}
-
+	// The head goes first, since it tells what was edited.
+	if err := cmp.Or(l.read(head.Profile, 1, sampleType), l.read(base.Profile, 0, sampleType)); err != nil {
+		return nil, err
+	}
 	var causes []Cause
-	for _, c := range costs {
-		growth := c.Totals[1] - c.Totals[0]
-		if c.Growth = growth / total; total == 0 {
-			c.Growth = math.Inf(1)
+	for _, c := range l.costs {
+		if c.judge(l.total); c.score > 0 {
+			causes = append(causes, c.Cause)
 		}
-		if growth <= 0 || c.Growth < 0.002 {
-			continue
-		}
-		// Counts of samples vary by their square root, so a hot function must grow more to stand out.
-		c.score = growth / math.Sqrt(c.Totals[0]+c.Totals[1])
-		switch {
-		case c.Edited:
-			c.score *= 8
-		case c.own:
-			c.score *= 2
-		case c.score < noiseLevel:
-			c.score /= 4
-		}
-		best := math.Inf(-1)
-		for _, line := range c.lines {
-			if line.number > 0 && (line.growth > best || line.growth == best && line.number < c.Line) {
-				best, c.Line = line.growth, line.number
-			}
-		}
-		causes = append(causes, c.Cause)
 	}
 	slices.SortFunc(causes, func(a, b Cause) int {
 		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.Function, b.Function))
@@ -110,31 +91,86 @@ func Causes(base, head Side, sampleType string, limit int) ([]Cause, error) {
 		best.score, best.Growth = max(best.score, c.score), max(best.Growth, c.Growth)
 	}
 	return slices.DeleteFunc(causes, func(c Cause) bool {
-		return !c.Edited && c.score < best.score && (c.score < best.score/8 || c.Growth < best.Growth/5)
+		return !c.Edited && c.score < best.score && (c.score < best.score/5 || c.Growth < best.Growth/5)
 	}), nil
 }
 
-func add(costs map[string]*cost, frame profile.Line, side int, value float64, sources [2]*sources) {
-	name, file := frame.Function.Name, sources[side].file(frame.Function.Filename)
-	c := costs[name]
-	if c == nil {
-		c = &cost{Cause: Cause{Function: name}, lines: map[string]*lineCost{}}
-		costs[name] = c
+func (l *ledger) read(p *profile.Profile, side int, sampleType string) error {
+	index := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == sampleType })
+	if index < 0 {
+		return fmt.Errorf("the profile has no %s", sampleType)
 	}
+	for _, sample := range p.Sample {
+		frames, value := framesOf(sample), float64(sample.Value[index])
+		own := slices.IndexFunc(frames, func(f profile.Line) bool { return l.sources[side].file(f.Function.Filename) != nil })
+		if len(frames) == 0 || own < 0 && isHarness(frames) {
+			continue
+		}
+		if side == 0 {
+			l.total += value
+		}
+		var counted []*cost // once each, also in a recursion
+		for i, frame := range frames {
+			if c := l.costOf(frame, side); (i == 0 || i == own || c.Edited) && !slices.Contains(counted, c) {
+				c.add(l.sources[side].file(frame.Function.Filename).lineKey(frame.Line), frame.Line, side, value)
+				counted = append(counted, c)
+			}
+		}
+	}
+	return nil
+}
+
+func (l *ledger) costOf(frame profile.Line, side int) *cost {
+	name, path := frame.Function.Name, frame.Function.Filename
+	if l.costs[name] == nil {
+		c := &cost{Cause: Cause{Function: name, File: path}, lines: map[string]*lineCost{}}
+		if file := l.sources[side].file(path); file != nil && side == 1 {
+			text := file.declarationAt(frame.Line)
+			c.own = !strings.HasSuffix(path, "_test.go")
+			c.Edited = !l.sources[0].file(path).contains(text) || mentions(text, l.redefined)
+		}
+		l.costs[name] = c
+	}
+	return l.costs[name]
+}
+
+func (c *cost) add(lineKey string, number int64, side int, value float64) {
 	c.Totals[side] += value
-	key := file.lineKey(frame.Line)
-	if c.lines[key] == nil {
-		c.lines[key] = &lineCost{}
+	if c.lines[lineKey] == nil {
+		c.lines[lineKey] = &lineCost{}
 	}
 	if side == 0 {
-		c.lines[key].growth -= value
+		c.lines[lineKey].growth -= value
 		return
 	}
-	c.lines[key].growth += value
-	c.lines[key].number = frame.Line
-	if c.File == "" {
-		c.File, c.own = frame.Function.Filename, file != nil
-		c.Edited = c.own && !sources[0].file(c.File).contains(file.declarationAt(frame.Line))
+	c.lines[lineKey].growth += value
+	c.lines[lineKey].number = number
+}
+
+// judge sets the growth, the line and the score, which stays 0 for a function that is no cause.
+func (c *cost) judge(total float64) {
+	growth := c.Totals[1] - c.Totals[0]
+	if c.Growth = growth / total; total == 0 {
+		c.Growth = math.Inf(1)
+	}
+	if (growth <= 0 || c.Growth < leastGrowth) && (!c.Edited || c.Totals[1] <= costlyShare*total) {
+		return
+	}
+	// Counts of samples vary by their square root, so a hot function must grow more to stand out.
+	c.score = growth / math.Sqrt(c.Totals[0]+c.Totals[1])
+	switch {
+	case c.Edited:
+		c.score = max(8*c.score, noiseLevel)
+	case c.own:
+		c.score *= 2
+	case c.score < noiseLevel:
+		c.score /= 4
+	}
+	best := math.Inf(-1)
+	for _, line := range c.lines {
+		if line.number > 0 && (line.growth > best || line.growth == best && line.number < c.Line) {
+			best, c.Line = line.growth, line.number
+		}
 	}
 }
 

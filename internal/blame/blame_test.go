@@ -23,7 +23,7 @@ func side(source string, stacks map[string]int64) Side {
 		}
 		p.Sample = append(p.Sample, &profile.Sample{Location: []*profile.Location{location}, Value: []int64{count}})
 	}
-	return Side{p, func(file string) (string, bool) { return source, file == "shop.go" }}
+	return Side{Profile: p, Source: func(file string) (string, bool) { return source, file == "shop.go" }}
 }
 
 func TestCauses(t *testing.T) {
@@ -45,5 +45,18 @@ func TestCauses(t *testing.T) {
 	// Sum grew by 10 samples of 500, which is chance.
 	if diff := cmp.Diff([]string{"shop.Rank:3 0.05 true", "sort.IsSorted:9 0.05 false"}, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAnEditedConstantBlamesItsUser(t *testing.T) {
+	const source = "package shop\nfunc Retry() {\nfor range tries { send() }\n}\nfunc send() {\nwrite(size)\n}\n"
+	// The profile is too short to show the growth.
+	base := side(source, map[string]int64{"os.Write:1 shop.send:6 shop.Retry:3": 500, "runtime.usleep:1": 2})
+	head := side(source, map[string]int64{"os.Write:1 shop.send:6 shop.Retry:3": 498, "runtime.usleep:1": 8})
+	base.Changed = []string{"package shop\nconst (\ntries = 20\nsize = 1\n)"}
+	head.Changed = []string{"package shop\nconst (\ntries = 21\nsize  = 1\n)"}
+	causes, err := Causes(base, head, "samples", 5)
+	if err != nil || len(causes) != 1 || causes[0].Function != "shop.Retry" || !causes[0].Edited || causes[0].Line != 3 {
+		t.Errorf("got %+v, %v", causes, err)
 	}
 }

@@ -1,8 +1,11 @@
 package blame
 
 import (
+	"go/ast"
 	"go/parser"
 	"go/token"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -56,4 +59,50 @@ func (f *sourceFile) declarationAt(line int64) string {
 		}
 	}
 	return ""
+}
+
+// redefined returns the names of the top-level constants, variables and types that both sides declare, in other words.
+func redefined(before, after []string) map[string]bool {
+	old, names := declarations(before), map[string]bool{}
+	for name, text := range declarations(after) {
+		names[name] = old[name] != "" && old[name] != text
+	}
+	return names
+}
+
+func declarations(files []string) map[string]string {
+	texts := map[string]string{}
+	for _, text := range files {
+		positions := token.NewFileSet()
+		parsed, err := parser.ParseFile(positions, "", text, parser.SkipObjectResolution)
+		if err != nil {
+			continue
+		}
+		declare := func(name *ast.Ident, node ast.Node) {
+			// gofmt realigns a block when a neighbour changes.
+			words := strings.Fields(text[positions.Position(node.Pos()).Offset:positions.Position(node.End()).Offset])
+			texts[name.Name] += strings.Join(words, " ")
+		}
+		ast.Inspect(parsed, func(node ast.Node) bool {
+			switch node := node.(type) {
+			case *ast.ValueSpec:
+				for _, name := range node.Names {
+					declare(name, node)
+				}
+			case *ast.TypeSpec:
+				declare(node.Name, node)
+			case *ast.File, *ast.GenDecl:
+				return true
+			}
+			return false
+		})
+	}
+	delete(texts, "_")
+	return texts
+}
+
+var identifier = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
+
+func mentions(text string, names map[string]bool) bool {
+	return slices.ContainsFunc(identifier.FindAllString(text, -1), func(word string) bool { return names[word] })
 }

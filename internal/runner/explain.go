@@ -119,6 +119,7 @@ func (g *gate) profile(ctx context.Context, b *benchmark, unit string, length ti
 			return explanation{}, err
 		}
 		sides[side].Source = func(file string) (string, bool) { return g.ownSource(side, file) }
+		sides[side].Changed = g.changedSource(side)
 	}
 	causes, err := blame.Causes(sides[base], sides[head], sampleType, maxCauses)
 	if err != nil {
@@ -142,10 +143,9 @@ func (g *gate) describeCauses(causes []blame.Cause, kind string) explanation {
 		if c.Edited {
 			growth += ", edited"
 		}
-		path := g.ownPath(head, c.File)
-		place := record.Place{File: filepath.ToSlash(g.sides[head].relative(cmp.Or(path, c.File))), Line: int(c.Line)}
+		place := record.Place{File: g.shownPath(c.File), Line: int(c.Line)}
 		found.note += fmt.Sprintf("\n  %s (%s:%d) %s", c.Function, place.File, place.Line, growth)
-		found.functions = append(found.functions, record.Cause{Function: c.Function, Place: place, Own: path != "", Base: c.Totals[base], Head: c.Totals[head], Edited: c.Edited})
+		found.functions = append(found.functions, record.Cause{Function: c.Function, Place: place, Own: g.ownPath(head, c.File) != "", Base: c.Totals[base], Head: c.Totals[head], Edited: c.Edited})
 	}
 	return found
 }
@@ -205,57 +205,4 @@ func (g *gate) takeProfiles(ctx context.Context, b *benchmark, cpu bool, files [
 		}
 	}
 	return nil
-}
-
-// ownSource reads a profiled file from one side's copy.
-func (g *gate) ownSource(side int, file string) (string, bool) {
-	text, err := os.ReadFile(g.ownPath(side, file))
-	return string(text), err == nil
-}
-
-// ownPath finds a profiled file in one side's copy, or returns "". The name may be the other side's.
-func (g *gate) ownPath(side int, file string) (path string) {
-	s := g.sides[side]
-	if rel := g.sides[base].relative(g.sides[head].relative(filepath.FromSlash(file))); rel != filepath.FromSlash(file) {
-		path = filepath.Join(s.tree.Root, rel)
-	}
-	// Under -trimpath, a file is named by its module.
-	for module, dir := range s.modules {
-		if rest, ok := strings.CutPrefix(file, module); ok && (strings.HasPrefix(rest, "/") || strings.HasPrefix(rest, "@")) {
-			_, rest, _ = strings.Cut(rest, "/")
-			if _, err := os.Stat(filepath.Join(dir, rest)); err == nil {
-				path = filepath.Join(dir, rest)
-			}
-		}
-	}
-	return path
-}
-
-// reproduce returns the command that measures one benchmark's regression again.
-func (g *gate) reproduce(b *benchmark, unit string) string {
-	names := slices.Compact([]string{b.name, b.nameOn(base)})
-	args := []string{"tensorbench gate --base", g.commit[:12], "--bench", shellQuote(exactPattern(names...))}
-	args = append(args, g.judgingFlags(slices.Contains(memoryUnits(), unit) && g.Memory)...)
-	if g.PolicyFile != "" {
-		args = append(args, "--policy", shellQuote(g.PolicyFile))
-	}
-	return strings.Join(append(args, b.pkg.path), " ")
-}
-
-// judgingFlags returns the flags that change what is measured, or its verdict.
-func (g *gate) judgingFlags(memory bool) []string {
-	var args []string
-	if g.Threshold != rule.DefaultThreshold {
-		args = append(args, fmt.Sprintf("--threshold %.6g%%", 100*g.Threshold))
-	}
-	if memory {
-		args = append(args, "--memory")
-	}
-	if g.Short {
-		args = append(args, "--short")
-	}
-	for _, flag := range g.BuildFlags {
-		args = append(args, shellQuote("--build-flag="+flag))
-	}
-	return args
 }

@@ -52,7 +52,7 @@ func (g *gate) sampleMemory(ctx context.Context) error {
 	var confirming time.Duration
 	for i, b := range queue {
 		g.step("memory of %s (%d of %d)", b.name, i+1, len(queue))
-		for round := 0; round < memoryRounds && b.measurable() && (round == 0 || b.comparable() && g.unsettled(b, memoryUnits()...)); round++ {
+		for round := 0; round < memoryRounds && b.measurable() && (round == 0 || b.comparable() && g.unsettled(b, MemoryUnits()...)); round++ {
 			allowed := g.Budget*3/4 - g.spent
 			if round == 0 {
 				allowed = min(allowed, g.Budget/2+confirming-g.spent)

@@ -17,8 +17,10 @@ import (
 // leastPeakFloor covers what the runtime and package testing hold on some runs and not on others.
 const leastPeakFloor = 32 << 10
 
-func leakUnits() []string   { return []string{"leaked-B/op", "leaked-goroutines/op", "leaked-fds/op"} }
-func memoryUnits() []string { return append([]string{rule.Peak}, leakUnits()...) }
+func leakUnits() []string { return []string{"leaked-B/op", "leaked-goroutines/op", "leaked-fds/op"} }
+
+// MemoryUnits are those that only the memory pass measures.
+func MemoryUnits() []string { return append([]string{rule.Peak}, leakUnits()...) }
 
 // measuring returns the rounds that measured a unit.
 func (t *memoryTrial) measuring(unit string) []memoryRound {
@@ -88,7 +90,7 @@ func (g *gate) memoryRows(b *benchmark) []results.Row {
 func (g *gate) judgeMemory(b *benchmark) []results.Row {
 	t := b.memory
 	var rows []results.Row
-	for _, unit := range memoryUnits() {
+	for _, unit := range MemoryUnits() {
 		row := results.Row{Package: b.pkg.path, Name: printedName(b.name, b.pkg.procs), Unit: unit, Gated: g.ruleFor(b, unit).Gated, Verdict: results.Inconclusive}
 		bases, _ := t.figures(base, unit)
 		heads, sites := t.figures(head, unit)
@@ -193,7 +195,7 @@ func (g *gate) describeSites(b *benchmark, unit string, sites []memprobe.Site) s
 		fmt.Fprintf(&note, "%s at\n", verb)
 		for _, f := range site.Stack[:min(len(site.Stack), mostFrames)] {
 			if !strings.Contains(f.Function, "/"+overlayFolder+"/") && !strings.HasPrefix(f.Function, "github.com/tensorbench/tensorbench/benchmarks.") {
-				fmt.Fprintf(&note, "  %s (%s:%d)\n", f.Function, g.sides[head].relative(f.File), f.Line)
+				fmt.Fprintf(&note, "  %s (%s:%d)\n", f.Function, g.shownPath(f.File), f.Line)
 			}
 		}
 	}

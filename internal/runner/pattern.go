@@ -61,6 +61,11 @@ func narrow(pattern, function string) string {
 	return strings.Join(narrowed, "|")
 }
 
+// PatternFor selects the benchmark of a row that was measured with that GOMAXPROCS.
+func PatternFor(printed string, procs int) string {
+	return exactPattern(strings.TrimSuffix(printed, printedName("", procs)))
+}
+
 // exactPattern selects the named benchmarks and nothing beside them.
 func exactPattern(names ...string) string {
 	patterns := make([]string, len(names))
