@@ -13,7 +13,9 @@ const module = "github.com/tensorbench/tensorbench/"
 var layers = []string{
 	"cmd/tensorbench scripts/trial examples/train benchmarks/suites",
 	"internal/report internal/runner",
-	"internal/policy internal/blame internal/record",
+	"internal/history internal/shard internal/roofline",
+	"internal/policy internal/blame internal/record internal/bisect",
+	"internal/scaling internal/trend",
 	"results internal/sequential internal/checkout internal/table internal/worker",
 	"internal/rule",
 	"internal/benchtext internal/stats",

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/tensorbench/tensorbench/internal/report"
@@ -39,7 +41,7 @@ size. That is no error: only a failed benchmark makes it exit with 2.`,
 			return err
 		},
 	}
-	sampling.add(cmd)
+	sampling.add(cmd, time.Minute)
 	addFormatFlag(cmd, &format)
 	return cmd
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -33,11 +32,11 @@ may be -, for standard input.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			base, err := readSet(cmd, args[0])
+			base, err := readInput(cmd, args[0], results.Read)
 			if err != nil {
 				return err
 			}
-			head, err := readSet(cmd, args[1])
+			head, err := readInput(cmd, args[1], results.Read)
 			if err != nil {
 				return err
 			}
@@ -56,31 +55,4 @@ may be -, for standard input.`,
 	addThresholdFlag(cmd, &threshold)
 	addAllowRemovedFlag(cmd, &allowRemoved)
 	return cmd
-}
-
-// readSet gives up on Ctrl-C, although a read from a terminal or a pipe cannot be cancelled.
-func readSet(cmd *cobra.Command, path string) (*results.Set, error) {
-	name, in := "standard input", cmd.InOrStdin()
-	var set *results.Set
-	done := make(chan error, 1)
-	go func() {
-		if path != "-" {
-			file, err := os.Open(path)
-			if err != nil {
-				done <- err
-				return
-			}
-			defer file.Close()
-			name, in = path, file
-		}
-		var err error
-		set, err = results.Read(name, in)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return set, err
-	case <-cmd.Context().Done():
-		return nil, cmd.Context().Err()
-	}
 }

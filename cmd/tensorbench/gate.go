@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +18,7 @@ func newGateCommand() *cobra.Command {
 	var (
 		opts    samplingFlags
 		verdict verdictFlags
+		part    shardFlags
 		save    string
 	)
 	cmd := &cobra.Command{
@@ -37,12 +39,17 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 				}
 			}
 			progress := newProgress(cmd.ErrOrStderr())
-			opts.Profiles, _ = filepath.Abs(cmp.Or(opts.Profiles, save, defaultProfiles()))
+			opts.Profiles = cmp.Or(opts.Profiles, save)
+			warnings, err := part.apply(cmd, &opts.Options)
+			if err != nil {
+				return err
+			}
 			outcome, err := runner.Gate(cmd.Context(), opts.options(args, progress))
 			progress.clear()
 			if err != nil {
 				return err
 			}
+			outcome.Warnings = append(outcome.Warnings, warnings...)
 			// The verdict is printed even if the samples cannot be saved.
 			status := verdict.finish(cmd, outcome.Record)
 			if save != "" {
@@ -58,21 +65,12 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Base, "base", "", "compare with the merge base with this `revision` (default: the pull request's target, or the main branch)")
-	flags.StringVar(&save, "save", "", "write base.txt and head.txt, as benchmark text, to this `folder`")
-	flags.BoolVar(&opts.Memory, "memory", false, "also gate the peak of live memory, and leaked bytes, goroutines and files")
+	flags.StringVar(&save, "save", "", "write base.txt and head.txt, as benchmark text, and the profiles to this `folder`")
 	flags.StringVar(&opts.PolicyFile, "policy", "", "the policy `file` (default: "+policy.FileName+", here or above)")
-	flags.StringVar(&opts.Profiles, "profiles", "", "the `folder` for the profiles of regressions (default: that of --save, or the user's cache)")
 	addAllowRemovedFlag(cmd, &opts.AllowRemoved)
-	opts.add(cmd)
+	opts.addMemoryAndProfiles(cmd)
+	opts.add(cmd, time.Minute)
+	part.add(cmd)
 	verdict.add(cmd)
 	return cmd
-}
-
-// defaultProfiles is outside the user's tree. A benchmark's newer profiles replace its older ones there.
-func defaultProfiles() string {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		cache = os.TempDir()
-	}
-	return filepath.Join(cache, "tensorbench", "profiles")
 }

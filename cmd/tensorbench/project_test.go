@@ -32,6 +32,7 @@ type project struct {
 	root string
 	dir  string // where commands run
 	temp string // the command's TMPDIR
+	env  []string
 }
 
 // newProject commits the files, and a go.mod unless they have their own, on main.
@@ -109,7 +110,9 @@ func (p *project) command(args ...string) *exec.Cmd {
 	}
 	cmd := exec.Command(self, args...)
 	cmd.Dir = p.dir
-	cmd.Env = append(cmd.Environ(), asCommand+"=1", "TMPDIR="+p.temp, "GOMAXPROCS=2", "GITHUB_BASE_REF=", "CI_MERGE_REQUEST_DIFF_BASE_SHA=")
+	cmd.Env = append(cmd.Environ(), asCommand+"=1", "TMPDIR="+p.temp, "GOMAXPROCS=2", "GITHUB_BASE_REF=", "CI_MERGE_REQUEST_DIFF_BASE_SHA=",
+		"CI_MERGE_REQUEST_TARGET_BRANCH_SHA=", "CI_NODE_INDEX=", "JOB_COMPLETION_INDEX=", "SLURM_ARRAY_TASK_ID=")
+	cmd.Env = append(cmd.Env, p.env...)
 	return cmd
 }
 
@@ -122,7 +125,11 @@ type outcome struct {
 
 func (p *project) run(args ...string) outcome {
 	p.t.Helper()
-	cmd := p.command(args...)
+	return p.execute(p.command(args...))
+}
+
+func (p *project) execute(cmd *exec.Cmd) outcome {
+	p.t.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -45,18 +48,33 @@ type samplingFlags struct {
 	selection selectionFlags
 }
 
-func (f *samplingFlags) add(cmd *cobra.Command) {
-	f.Budget = time.Minute
+func (f *samplingFlags) add(cmd *cobra.Command, budget time.Duration) {
+	f.Budget = budget
 	cmd.Flags().Var((*duration)(&f.Budget), "budget", "the most time to spend on sampling")
 	cmd.Flags().Var((*duration)(&f.Timeout), "timeout", "fail a benchmark if one run takes longer (default: half the budget, at least 10s)")
 	addThresholdFlag(cmd, &f.Threshold)
 	f.selection.add(cmd)
 }
 
+func (f *samplingFlags) addMemoryAndProfiles(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.Memory, "memory", false, "also gate the peak of live memory, and leaked bytes, goroutines and files")
+	cmd.Flags().StringVar(&f.Profiles, "profiles", "", "the `folder` for the profiles of regressions (default: in the user's cache)")
+}
+
+// defaultProfiles is outside the user's tree. A benchmark's newer profiles replace its older ones there.
+func defaultProfiles() string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = os.TempDir()
+	}
+	return filepath.Join(cache, "tensorbench", "profiles")
+}
+
 func (f *samplingFlags) options(packages []string, p *progress) runner.Options {
 	opts := f.Options
 	opts.Dir, opts.Packages, opts.Progress = ".", packages, p.show
 	opts.Bench, opts.Short, opts.BuildFlags = f.selection.bench, f.selection.short, f.selection.buildFlags()
+	opts.Profiles, _ = filepath.Abs(cmp.Or(opts.Profiles, defaultProfiles()))
 	return opts
 }
 

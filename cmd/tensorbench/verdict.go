@@ -8,6 +8,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/record"
 	"github.com/tensorbench/tensorbench/internal/report"
 	"github.com/tensorbench/tensorbench/internal/rule"
+	"github.com/tensorbench/tensorbench/internal/scaling"
 	"github.com/tensorbench/tensorbench/results"
 )
 
@@ -24,11 +25,12 @@ func (f *verdictFlags) add(cmd *cobra.Command) {
 
 // finish prints the comparison and returns its exit code.
 func (f *verdictFlags) finish(cmd *cobra.Command, c *record.Record) error {
+	c.Scaling = scaling.Sweeps(c.Benchmarks)
 	var err error
 	if f.format == formatJSON {
 		err = report.JSON(cmd.OutOrStdout(), c)
 	} else {
-		err = report.Comparison(cmd.OutOrStdout(), &c.Comparison, f.format.style())
+		err = report.Comparison(cmd.OutOrStdout(), c, f.format.style())
 	}
 	switch {
 	case err != nil:

@@ -39,9 +39,31 @@ func decode(r io.Reader) (io.Reader, error) {
 		return enc.NewDecoder().Reader(in), nil
 	}
 	if bytes.Count(head, []byte{0}) > len(head)/16 {
-		return nil, errors.New("this is binary data, not the text that go test -bench prints")
+		return nil, errors.New("this is binary data, not the text that go test -bench or tensorbench prints")
 	}
 	return in, nil
+}
+
+// Clean returns other text than benchmark results as Read would see it: as
+// UTF-8 with LF, and without what terminals and CI systems put around a line.
+func Clean(data []byte, limit int64) ([]byte, error) {
+	text, err := decode(bytes.NewReader(data))
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(text, limit+1))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("the text is larger than the limit of %d MiB", limit>>20)
+	}
+	clean := make([]byte, 0, len(data)+1)
+	for line := range bytes.Lines(data) {
+		for part := range bytes.SplitSeq(bytes.TrimRight(line, "\r\n"), []byte("\r")) {
+			clean = append(append(clean, undecorate(string(part))...), '\n')
+		}
+	}
+	return bytes.TrimRight(clean, "\n"), nil
 }
 
 func sniffEncoding(head []byte) encoding.Encoding {

@@ -20,7 +20,7 @@ type Output struct {
 	Failures   []Failure
 	Skips      []Failure
 	Units      map[string]Unit     // from Unit lines, by normalised unit
-	Config     map[string][]string // the distinct values of each key in configKeys
+	Config     map[string][]string // the distinct values of the keys that matter to us
 
 	byID map[ID]*Benchmark
 }
@@ -30,6 +30,9 @@ const PairingKey = "tensorbench-pairs"
 
 // MachineKeys are the configuration lines that describe the machine.
 var MachineKeys = []string{"goos", "goarch", "cpu"}
+
+// originKeys are the lines that people add to say where old results came from.
+var originKeys = []string{"commit", "commit-time", "toolchain"}
 
 // Benchmark holds the samples of one benchmark.
 type Benchmark struct {

@@ -23,14 +23,20 @@ type undecorator struct {
 	learned *regexp.Regexp
 }
 
-func (u *undecorator) clean(line string) string {
+// undecorate takes off what is known to be no part of a line.
+func undecorate(line string) string {
 	if strings.Contains(line, "\x1b") {
 		line = terminalEscape.ReplaceAllString(line, "")
 	}
 	line = invisible.Replace(line)
-	if !strings.HasPrefix(line, "Benchmark") && !strings.HasPrefix(line, "{") {
+	if !strings.HasPrefix(line, "Benchmark") && !strings.HasPrefix(line, "{") && strings.ContainsAny(line, ":[") {
 		line = line[len(timestampPrefix.FindString(line)):]
 	}
+	return line
+}
+
+func (u *undecorator) clean(line string) string {
+	line = undecorate(line)
 	if strings.Contains(line, "goos: ") && !strings.Contains(line, `"Action"`) {
 		u.learned = nil
 		if m := prefixedHeader.FindStringSubmatch(line); m != nil {

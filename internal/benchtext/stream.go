@@ -158,7 +158,7 @@ func (s *stream) readConfig(key, value string) bool {
 		return false // printed by the benchmark
 	case key == "pkg" && !s.json && !strings.Contains(value, " "):
 		s.pkg = value
-	case key == PairingKey || slices.Contains(MachineKeys, key):
+	case key == PairingKey || slices.Contains(MachineKeys, key) || slices.Contains(originKeys, key):
 		s.addConfig(key, value)
 	default:
 		return false

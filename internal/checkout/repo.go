@@ -1,9 +1,10 @@
 // Package checkout copies a revision and the working tree out of a git
-// repository. It only reads: the tree, the index and the refs stay as they are.
+// repository. Only Branch writes: otherwise the tree, the index and the refs stay as they are.
 package checkout
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	return &Repo{Root: filepath.Clean(root), Dir: filepath.Clean(prefix)}, nil
 }
 
-func (r *Repo) git(ctx context.Context, env []string, args ...string) (string, error) {
+func (r *Repo) command(ctx context.Context, env []string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(
 		[]string{"-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"}, args)...)
 	cmd.Dir = r.Root
@@ -43,6 +44,19 @@ func (r *Repo) git(ctx context.Context, env []string, args ...string) (string, e
 		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
 	})
 	cmd.Env = slices.Concat(cmd.Env, []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, env)
+	return cmd
+}
+
+func (r *Repo) git(ctx context.Context, env []string, args ...string) (string, error) {
+	return r.feed(ctx, env, nil, args...)
+}
+
+// feed runs git with that standard input.
+func (r *Repo) feed(ctx context.Context, env []string, input []byte, args ...string) (string, error) {
+	cmd := r.command(ctx, env, args...)
+	if input != nil {
+		cmd.Stdin = bytes.NewReader(input)
+	}
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
@@ -133,7 +147,8 @@ func (r *Repo) edited(ctx context.Context) bool {
 }
 
 func (r *Repo) defaultBase(ctx context.Context) (string, error) {
-	if commit := os.Getenv("CI_MERGE_REQUEST_DIFF_BASE_SHA"); commit != "" {
+	// GitLab sets the first only where HEAD is a merge with the target, whose own news the second would count.
+	if commit := cmp.Or(os.Getenv("CI_MERGE_REQUEST_TARGET_BRANCH_SHA"), os.Getenv("CI_MERGE_REQUEST_DIFF_BASE_SHA")); commit != "" {
 		return commit, nil
 	}
 	if branch := os.Getenv("GITHUB_BASE_REF"); branch != "" {

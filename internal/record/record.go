@@ -7,14 +7,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tensorbench/tensorbench/internal/scaling"
 	"github.com/tensorbench/tensorbench/results"
 )
 
 // Record is a verdict. One from compare has no Run.
 type Record struct {
 	results.Comparison
-	Run     *Run     `json:"run,omitempty"`
-	Details []Detail `json:"details,omitempty"`
+	// Scaling follows from the rows; whoever prints the record fills it in.
+	Scaling []scaling.Sweep `json:"scaling,omitempty"`
+	Run     *Run            `json:"run,omitempty"`
+	Details []Detail        `json:"details,omitempty"`
 }
 
 // Run says what was compared, where and how.
@@ -64,6 +67,14 @@ type Shard struct {
 	Count int `json:"count"`
 	// Plan is a digest of the whole split, which all shards must agree on.
 	Plan string `json:"plan"`
+}
+
+// Check refuses a shard that is not one of its run's.
+func (s *Shard) Check() error {
+	if s.Index < 1 || s.Index > s.Count {
+		return fmt.Errorf("there is no shard %d of %d: shards count from 1 to their number", s.Index, s.Count)
+	}
+	return nil
 }
 
 // Key names a row.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/tensorbench/tensorbench/internal/record"
 	"github.com/tensorbench/tensorbench/internal/table"
 	"github.com/tensorbench/tensorbench/results"
 )
@@ -39,7 +40,7 @@ func Calibration(w io.Writer, c *results.Comparison, threshold float64, style St
 		p.table(rows[0].Package, t)
 	}
 	p.warnings(c.Warnings)
-	p.list(findings(failed))
+	p.list(findings(&record.Record{Comparison: results.Comparison{Benchmarks: failed}}))
 	summary := fmt.Sprintf("%d of %s can show a change of %.3g%% within this budget.",
 		len(c.Benchmarks)-unstable-len(failed), plural(len(c.Benchmarks), "benchmark"), 100*threshold)
 	if unstable > 0 {

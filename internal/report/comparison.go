@@ -3,8 +3,10 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	"github.com/tensorbench/tensorbench/internal/record"
 	"github.com/tensorbench/tensorbench/internal/rule"
 	"github.com/tensorbench/tensorbench/internal/table"
 	"github.com/tensorbench/tensorbench/results"
@@ -12,25 +14,28 @@ import (
 
 // Comparison writes c. The verdict stands where it is seen first: at the end in
 // a terminal, and at the top in Markdown.
-func Comparison(w io.Writer, c *results.Comparison, style Style) error {
+func Comparison(w io.Writer, c *record.Record, style Style) error {
 	p := &page{style: style}
 	if style == Markdown {
 		p.headline(headline(c))
-		p.list(findings(c.Benchmarks))
+		p.list(findings(c))
 		p.warnings(c.Warnings)
 	}
 	for _, rows := range groupBy(c.Benchmarks, func(r results.Row) string { return r.Package }) {
 		p.table(rows[0].Package, comparisonTable(rows))
 	}
+	if t := growthTable(c.Scaling, true); t != nil {
+		p.table("", t)
+	}
 	if style == Text {
 		p.warnings(c.Warnings)
-		p.list(findings(c.Benchmarks))
+		p.list(findings(c))
 		p.headline(headline(c))
 	}
 	return p.writeTo(w)
 }
 
-func headline(c *results.Comparison) string {
+func headline(c *record.Record) string {
 	counts := map[results.Verdict]int{}
 	for _, row := range c.Benchmarks {
 		if row.Gated || row.Verdict == results.Removed {
@@ -38,9 +43,7 @@ func headline(c *results.Comparison) string {
 		}
 	}
 	var parts []string
-	for _, v := range []results.Verdict{
-		results.Failed, results.Removed, results.Regressed, results.Inconclusive, results.Improved, results.Added, results.Unchanged,
-	} {
+	for _, v := range verdictOrder() {
 		if counts[v] > 0 {
 			parts = append(parts, fmt.Sprintf("%s %s", plural(counts[v], "row"), v))
 		}
@@ -59,21 +62,26 @@ func comparisonTable(rows []results.Row) *table.Table {
 	shown := map[string]bool{}
 	for _, row := range rows {
 		// Most benchmarks allocate and leak nothing; those rows would bury the rest.
-		if shown[row.Name] && row.Verdict == results.Unchanged && row.Base != nil && *row.Base == 0 && *row.Head == 0 {
+		if shown[row.Name] && row.Verdict == results.Unchanged && row.Base != nil && *row.Base == 0 && row.Head != nil && *row.Head == 0 {
 			continue
 		}
 		shown[row.Name] = true
-		change, interval := "-", "-"
-		if row.Change != nil {
-			change = signedPercent(*row.Change)
-		}
-		if row.CI != nil {
-			interval = signedPercent(row.CI[0]) + " to " + signedPercent(row.CI[1])
-		}
+		change, interval := changeCells(row)
 		t.Add(shortName(row.Name), row.Unit, optionalQuantity(row.Base, row.Unit), optionalQuantity(row.Head, row.Unit),
 			change, interval, fmt.Sprint(row.N), verdictCell(row))
 	}
 	return t
+}
+
+func changeCells(row results.Row) (change, interval string) {
+	change, interval = "-", "-"
+	if row.Change != nil {
+		change = signedPercent(*row.Change)
+	}
+	if row.CI != nil {
+		interval = signedPercent(row.CI[0]) + " to " + signedPercent(row.CI[1])
+	}
+	return change, interval
 }
 
 func verdictCell(row results.Row) string {
@@ -89,7 +97,8 @@ func verdictCell(row results.Row) string {
 }
 
 // findings lists what needs the reader's attention, worst first.
-func findings(rows []results.Row) []item {
+func findings(c *record.Record) []item {
+	rows := c.Benchmarks
 	var items []item
 	for _, verdict := range []results.Verdict{results.Failed, results.Removed, results.Regressed} {
 		var previous results.Row
@@ -104,7 +113,7 @@ func findings(rows []results.Row) []item {
 			previous = row
 		}
 	}
-	return append(items, unsettled(rows)...)
+	return slices.Concat(items, complexityChanges(c.Scaling), unsettled(rows))
 }
 
 func findingTitle(row results.Row) string {

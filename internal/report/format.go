@@ -1,4 +1,4 @@
-// Package report shows comparisons and runs as text, Markdown and JSON.
+// Package report shows comparisons and runs in a terminal, in a browser and in CI systems.
 package report
 
 import (

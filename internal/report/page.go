@@ -72,13 +72,22 @@ func (p *page) list(items []item) {
 			indent = "      "
 			out.WriteString("\n")
 		}
-		for line := range strings.SplitSeq(strings.TrimRight(it.detail, "\n"), "\n") {
-			out.WriteString(strings.TrimRight(indent+table.Plain(strings.ReplaceAll(line, "\t", "    ")), " ") + "\n")
+		for line := range strings.SplitSeq(plainLines(it.detail), "\n") {
+			out.WriteString(strings.TrimRight(indent+line, " ") + "\n")
 		}
 	}
 	if len(items) > 0 {
 		p.blocks = append(p.blocks, out.String())
 	}
+}
+
+// plainLines is table.Plain for text of several lines.
+func plainLines(text string) string {
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = table.Plain(strings.ReplaceAll(line, "\t", "    "))
+	}
+	return strings.Join(lines, "\n")
 }
 
 func (p *page) warnings(warnings []string) {

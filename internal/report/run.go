@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/benchtext"
+	"github.com/tensorbench/tensorbench/internal/record"
 	"github.com/tensorbench/tensorbench/internal/rule"
+	"github.com/tensorbench/tensorbench/internal/scaling"
 	"github.com/tensorbench/tensorbench/internal/stats"
 	"github.com/tensorbench/tensorbench/internal/table"
 	"github.com/tensorbench/tensorbench/results"
@@ -24,6 +26,9 @@ func Run(w io.Writer, out *benchtext.Output, style Style) error {
 			p.table(title, runTable(alike))
 			title = ""
 		}
+	}
+	if t := growthTable(scaling.Sweeps(record.OfRun(out).Benchmarks), false); t != nil {
+		p.table("", t)
 	}
 	var failures []item
 	for _, f := range out.Failures {
@@ -98,7 +103,8 @@ func RunJSON(w io.Writer, out *benchtext.Output) error {
 		Warnings   []string        `json:"warnings"`
 		Benchmarks []row           `json:"benchmarks"`
 		Failures   []failure       `json:"failures"`
-	}{1, results.Passed, []string{}, []row{}, []failure{}}
+		Scaling    []scaling.Sweep `json:"scaling,omitempty"`
+	}{1, results.Passed, []string{}, []row{}, []failure{}, scaling.Sweeps(record.OfRun(out).Benchmarks)}
 	for _, b := range out.Benchmarks {
 		for _, s := range b.Series {
 			if s.NonFinite > 0 {

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tensorbench/tensorbench/internal/shard"
+)
+
+func newMergeCommand() *cobra.Command {
+	var verdict verdictFlags
+	cmd := &cobra.Command{
+		Use:   "merge FILE...",
+		Short: "Give one verdict from the JSON of all shards",
+		Long: `Merge joins what gate --shard I/N --format json printed on each machine, and exits
+as the gate does. A missing or repeated shard, or one from another revision, is an error.`,
+		Example: `  tensorbench gate --shard 1/2 --format json > ../shard-1.json
+  tensorbench gate --shard 2/2 --format json > ../shard-2.json
+  tensorbench merge ../shard-*.json`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("merge needs the JSON of each shard: tensorbench merge FILE...")
+			}
+			var parts []shard.Part
+			for _, path := range args {
+				records, err := readRecords(cmd, path)
+				if err != nil {
+					return err
+				}
+				for _, r := range records {
+					parts = append(parts, shard.Part{File: inputName(path), Record: r})
+				}
+			}
+			merged, err := shard.Merge(parts)
+			if err != nil {
+				return err
+			}
+			return verdict.finish(cmd, merged)
+		},
+	}
+	verdict.add(cmd)
+	return cmd
+}

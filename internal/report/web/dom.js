@@ -1,0 +1,72 @@
+"use strict";
+
+// Names and logs come from other people's code, so they only ever become text nodes.
+// Control and direction characters are spelled out.
+const plain = (text) => String(text).replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (c) => "\\u" + c.codePointAt(0).toString(16).padStart(4, "0"));
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else if (value !== undefined) element.setAttribute(name, value);
+  }
+  for (const child of children.flat(3)) {
+    if (child || child === 0) element.append(child instanceof Node ? child : plain(child));
+  }
+  return element;
+}
+
+const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes = {}, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const percent = (share) => (share > 0 ? "+" : "") + (100 * share).toFixed(1) + "%";
+
+function quantity(value, unit = "") {
+  const bytes = /^B\/|-B(\/|$)/.test(unit);
+  const symbol = bytes ? "B" : unit.startsWith("sec/") ? "s" : "";
+  const step = bytes ? 1024 : 1000;
+  const prefixes = bytes ? ["", "Ki", "Mi", "Gi", "Ti"] : ["", "k", "M", "G", "T"];
+  let power = value === 0 ? 0 : Math.min(Math.floor(Math.log(Math.abs(value)) / Math.log(step) + 1e-9), 4);
+  power = Math.max(power, symbol === "s" ? -3 : 0);
+  return Number((value / step ** power).toPrecision(4)) + (power < 0 ? "mµn"[-power - 1] : prefixes[power]) + symbol;
+}
+
+// paged draws only the first items, which keeps thousands of them quick.
+function paged(items, size, container, draw) {
+  let shown = 0;
+  const more = html("button", { class: "more", type: "button", click: () => extend() });
+  function extend() {
+    container.append(...items.slice(shown, shown + size).map(draw));
+    shown += size;
+    more.hidden = shown >= items.length;
+    more.textContent = `Show more (${items.length - shown} left)`;
+  }
+  extend();
+  return more;
+}
+
+// sortable returns a table of items. A column has a title and a cell, and may have a key to sort by.
+function sortable(items, columns, order, decorate = (row) => row) {
+  const wrapper = html("div");
+  function draw() {
+    const { key } = columns[order.column];
+    const missing = (value) => value === null || value === undefined;
+    const sorted = [...items].sort((a, b) => {
+      const [x, y] = [key(a), key(b)];
+      return missing(x) - missing(y) || order.sign * (x < y ? -1 : x > y ? 1 : 0);
+    });
+    const headers = columns.map((column, i) => {
+      const click = () => {
+        Object.assign(order, { sign: order.column === i ? -order.sign : 1, column: i });
+        draw();
+        wrapper.querySelectorAll("th button")[i].focus();
+      };
+      const direction = order.sign > 0 ? "ascending" : "descending";
+      return html("th", { class: column.class, "aria-sort": order.column === i ? direction : undefined }, html("button", { type: "button", click }, column.title));
+    });
+    const body = html("tbody");
+    const more = paged(sorted, 100, body, (item) => decorate(html("tr", {}, columns.map((c) => html("td", { class: c.class }, c.cell(item)))), item));
+    wrapper.replaceChildren(html("table", {}, html("thead", {}, html("tr", {}, headers)), body), more);
+  }
+  draw();
+  return wrapper;
+}

@@ -1,0 +1,54 @@
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const [filter, verdict] = ["filter", "verdict"].map((id) => document.getElementById(id));
+const byUrgency = [...data.rows].sort((a, b) => a.urgency - b.urgency);
+
+function cards(draw) {
+  return (items) => {
+    const grid = html("div", { class: "cards" });
+    return [grid, paged(items, 6, grid, draw)];
+  };
+}
+
+// A table keeps its order while the filter changes.
+const orders = { verdicts: { column: 7, sign: 1 }, roofline: { column: 3, sign: -1 } };
+const having = (part) => byUrgency.filter((row) => row.detail?.[part]);
+const sections = [
+  { title: "Verdicts", hint: "Click a row for its evidence, or a heading to sort.", items: data.rows, draw: (rows) => verdictTable(rows, orders.verdicts) },
+  { title: "Samples", hint: "Each side's samples, sorted. The verdict comes from pairs, so it can be surer than these look.", items: having("samples"), draw: cards(samplesCard) },
+  {
+    title: "Scaling", hint: "Cost over size, with the fitted power law.", draw: cards(sweepCard),
+    items: (data.scaling ?? []).filter((s) => s.changed || s.unit === "sec/op").sort((a, b) => b.changed - a.changed),
+  },
+  {
+    title: "Roofline", hint: "Each workload as a share of the limit that binds it.", items: data.roofline?.workloads ?? [],
+    draw: (workloads) => rooflineView(data.roofline, workloads, orders.roofline),
+  },
+  { title: "Memory", hint: "The live heap over time, from the memory pass.", items: having("heap"), draw: cards(heapCard) },
+  { title: "Profiles", hint: "The functions that grew, for the same iterations on both sides.", items: having("causes"), draw: cards(causesCard) },
+  { title: "History", hint: "Steps and drift are shaded.", items: data.history?.rows ?? [], draw: cards((trend) => trendCard(trend, data.history.commits)) },
+].filter((section) => section.items.length > 0);
+
+function drawSections() {
+  const words = filter.value.toLowerCase().split(/\s+/);
+  const matches = (item) => {
+    const text = `${item.package} ${item.name} ${item.unit ?? ""}`.toLowerCase();
+    return words.every((word) => text.includes(word)) && (!verdict.value || !item.verdict || item.verdict === verdict.value);
+  };
+  document.querySelector("main").replaceChildren(...sections.map(({ title, hint, items, draw }) => {
+    const shown = items.filter(matches);
+    return html("section", { id: title.toLowerCase() }, html("h2", {}, title),
+      html("p", { class: "quiet" }, shown.length > 0 ? hint : "Nothing here matches the filter."), shown.length > 0 && draw(shown));
+  }));
+}
+
+fill(verdict, { change: drawSections }, [...new Set(byUrgency.map((row) => row.verdict))].map((name) => html("option", {}, name)));
+fill(filter, { input: drawSections }, []);
+fill(document.getElementById("links"), {}, sections.map(({ title }) => html("a", { href: "#" + title.toLowerCase() }, title)));
+document.getElementById("theme").addEventListener("click", () => {
+  const { style } = document.documentElement;
+  const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  style.colorScheme = dark ? "light" : "dark";
+});
+document.querySelector("#findings details")?.setAttribute("open", "");
+drawSections();
