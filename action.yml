@@ -1,0 +1,70 @@
+name: tensorbench
+description: Say whether a change makes Go benchmarks slower, hold more memory, or leak
+
+inputs:
+  flags:
+    description: Flags and packages for tensorbench gate, split at spaces, such as "--memory --budget 2m ./codec"
+    default: ""
+  base:
+    description: The revision to compare with. By default the pull request's target, or the commit before the push.
+    default: ""
+  shard:
+    description: Run only part I/N. The step then passes whatever its verdict, which is for the merging job to give.
+    default: ""
+  merge:
+    description: A folder that holds the verdict.json of each shard, at any depth. They are merged instead of running the gate.
+    default: ""
+  strict:
+    description: Fail when a row is inconclusive
+    default: "false"
+  comment:
+    description: Keep one comment on the pull request up to date. It needs "pull-requests write", and is skipped for forks.
+    default: "false"
+  working-directory:
+    description: The folder of the Go module
+    default: .
+
+outputs:
+  verdict:
+    description: passed, inconclusive, regressed or failed
+    value: ${{ steps.gate.outputs.verdict }}
+  folder:
+    description: Holds verdict.json, report.html, junit.xml, comment.md and the profiles
+    value: ${{ steps.gate.outputs.folder }}
+
+runs:
+  using: composite
+  steps:
+    - name: Build tensorbench
+      shell: bash
+      env:
+        GOTOOLCHAIN: auto
+        GOFLAGS: -buildvcs=false
+        GOWORK: "off"
+      run: go build -C "$GITHUB_ACTION_PATH" -o "$RUNNER_TEMP/tensorbench-bin/" ./cmd/tensorbench
+
+    # Values reach the script as variables, never as its text. It gets no token.
+    - name: Gate
+      id: gate
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        FLAGS: ${{ inputs.flags }}
+        BASE: ${{ inputs.base }}
+        SHARD: ${{ inputs.shard }}
+        MERGE: ${{ inputs.merge }}
+        STRICT: ${{ inputs.strict }}
+        BEFORE: ${{ github.event.merge_group.base_sha || github.event.before }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+      run: bash "$GITHUB_ACTION_PATH/ci/github-gate.sh"
+
+    - name: Comment
+      if: >-
+        !cancelled() && inputs.comment == 'true' && inputs.shard == '' && steps.gate.outputs.verdict != '' &&
+        github.event_name == 'pull_request' && github.event.pull_request.head.repo.full_name == github.repository
+      shell: bash
+      env:
+        GH_TOKEN: ${{ github.token }}
+        NUMBER: ${{ github.event.pull_request.number }}
+        FOLDER: ${{ steps.gate.outputs.folder }}
+      run: bash "$GITHUB_ACTION_PATH/ci/github-comment.sh"

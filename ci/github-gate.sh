@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# The gate step of action.yml, which documents the variables.
+set -euo pipefail
+export PATH="$RUNNER_TEMP/tensorbench-bin:$PATH"
+
+if [ "$GITHUB_EVENT_NAME" = pull_request_target ] && [ -z "$MERGE" ]; then
+	echo "::error::The gate runs the pull request's code, and pull_request_target would give that code your secrets. Use pull_request."
+	exit 2
+fi
+
+has() { git rev-parse --verify --quiet --end-of-options "$1^{commit}" >/dev/null; }
+
+# actions/checkout fetches one commit, and no other branch.
+find_base() {
+	if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
+		git fetch --quiet --no-tags --unshallow origin "$(git rev-parse HEAD)"
+	fi
+	local branch="${GITHUB_BASE_REF:-$DEFAULT_BRANCH}"
+	if [ -n "$BASE" ]; then
+		has "$BASE" || { git fetch --quiet --no-tags --end-of-options origin "${BASE#origin/}" && BASE=$(git rev-parse FETCH_HEAD); }
+	# Before a new branch or a forced push, there is no commit of this history.
+	elif [ -z "${GITHUB_BASE_REF:-}" ] && has "$BEFORE" && git merge-base --is-ancestor "$BEFORE" HEAD; then
+		BASE=$BEFORE
+	else
+		BASE="origin/$branch"
+		has "$BASE" || git fetch --quiet --no-tags origin "+refs/heads/$branch:refs/remotes/$BASE"
+	fi
+}
+
+folder=$(mktemp -d "$RUNNER_TEMP/tensorbench.XXXXXX")
+echo "folder=$folder" >>"$GITHUB_OUTPUT"
+if [ -n "$MERGE" ]; then
+	command=(merge)
+	while IFS= read -r -d '' file; do command+=("$file"); done < <(find "$MERGE" -name verdict.json -print0)
+else
+	find_base || { echo "::error::The base could not be fetched. Check its name, or give actions/checkout fetch-depth: 0."; exit 2; }
+	read -r -d '' -a flags <<<"$FLAGS" || true
+	command=(gate --base "$BASE" --shard "${SHARD:-1/1}" --profiles "$folder/profiles" ${flags[@]+"${flags[@]}"})
+fi
+
+# Benchmark names and logs must not be taken for workflow commands.
+resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+echo "::stop-commands::$resume"
+status=0
+{ tensorbench "${command[@]}" --strict="$STRICT" --format json >"$folder/verdict.json"; } 2>&1 || status=$?
+if [ -s "$folder/verdict.json" ]; then tensorbench report --format text "$folder/verdict.json" 2>&1 || status=2; fi
+echo "::$resume::"
+
+if [ ! -s "$folder/verdict.json" ]; then
+	echo "::error::tensorbench gave no verdict. The log above says why."
+	exit 2
+fi
+echo "verdict=$(sed -n 's/^  "verdict": "\([a-z]*\)",$/\1/p' "$folder/verdict.json")" >>"$GITHUB_OUTPUT"
+if [ -n "$SHARD" ]; then exit 0; fi
+
+report() { tensorbench report "$folder/verdict.json" "$@"; }
+report --format annotations
+report --format summary >>"$GITHUB_STEP_SUMMARY"
+report --format comment --output "$folder/comment.md"
+report --format junit --output "$folder/junit.xml"
+report --output "$folder/report.html"
+exit "$status"

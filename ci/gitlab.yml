@@ -1,0 +1,63 @@
+# Include this file, and override the variables or the jobs. To use several
+# machines, give tensorbench-gate "parallel: 4". It needs no token.
+
+variables:
+  TENSORBENCH_VERSION: latest
+  TENSORBENCH_FLAGS: "" # flags and packages for tensorbench gate, split at spaces
+  TENSORBENCH_MODULE: . # the folder of the Go module
+  TENSORBENCH_STRICT: "false"
+
+.tensorbench:
+  stage: test
+  image: golang:1.26
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  before_script:
+    - |
+      if ! command -v tensorbench >/dev/null; then
+        GOBIN="$HOME/.tensorbench" GOTOOLCHAIN=auto go install "github.com/tensorbench/tensorbench/cmd/tensorbench@$TENSORBENCH_VERSION"
+        export PATH="$HOME/.tensorbench:$PATH"
+      fi
+
+tensorbench-gate:
+  extends: .tensorbench
+  variables:
+    GIT_DEPTH: "0"
+  script:
+    - |
+      base="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-${CI_COMMIT_BEFORE_SHA:-}}}"
+      # It is all zeros in a pipeline that no push started, and gone after a forced push.
+      git rev-parse --verify --quiet "$base^{commit}" >/dev/null || base=HEAD~1
+      # A file in the tree would count as part of the change.
+      out=$(mktemp -d)
+      verdict="$out/verdict-${CI_NODE_INDEX:-1}.json"
+      # Its verdict is for the next job to give. Without one, this job fails.
+      # shellcheck disable=SC2086
+      (set -f; cd "$TENSORBENCH_MODULE" && tensorbench gate --base "$base" --profiles "$out/profiles" --format json $TENSORBENCH_FLAGS) >"$verdict" || test -s "$verdict"
+      mkdir -p tensorbench-shards
+      cp -R "$out/." tensorbench-shards
+  artifacts:
+    paths: [tensorbench-shards]
+    expire_in: 1 week
+
+tensorbench:
+  extends: .tensorbench
+  needs: [tensorbench-gate]
+  script:
+    - |
+      mkdir -p tensorbench-report
+      verdict=tensorbench-report/verdict.json
+      tensorbench merge --format json tensorbench-shards/verdict-*.json >"$verdict" || test -s "$verdict"
+      tensorbench report "$verdict" --output tensorbench-report/report.html
+      tensorbench report "$verdict" --format comment --output tensorbench-report/comment.md
+      tensorbench report "$verdict" --format junit --output tensorbench-report/junit.xml
+      tensorbench report "$verdict" --format code-quality --output tensorbench-report/code-quality.json
+      tensorbench merge --strict="$TENSORBENCH_STRICT" "$verdict"
+  artifacts:
+    when: always
+    expose_as: Benchmarks
+    paths: [tensorbench-report/report.html, tensorbench-report/verdict.json, tensorbench-report/comment.md]
+    reports:
+      junit: tensorbench-report/junit.xml
+      codequality: tensorbench-report/code-quality.json
