@@ -51,7 +51,7 @@ func (b Benchmark) ChooseOps() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	for n := fewestOps; ; n *= 4 {
+	for n := fewestOps; ; n *= 2 {
 		c, err := b.cost(n)
 		if err != nil {
 			return 0, err
@@ -59,11 +59,14 @@ func (b Benchmark) ChooseOps() (int, error) {
 		bytes, elapsed := c.bytes-setup.bytes, c.time-setup.time
 		// With little allocation, samples come only from the scheduler's ticks.
 		dense := bytes >= 32*pageSize
-		if n >= 1<<14 || dense && n >= 1<<12 ||
+		if n >= 1<<14 || dense && n >= 1<<12 || bytes < byteNoise && n >= 256 && elapsed >= 50*time.Millisecond ||
 			bytes >= 32<<20 || c.objects-setup.objects >= 50_000 ||
 			c.goroutines >= mostLeakedGoroutines/32 || c.files >= mostLeakedFiles/4 ||
 			elapsed >= 300*time.Millisecond || dense && elapsed >= 50*time.Millisecond {
 			return n, nil
+		}
+		if elapsed < 20*time.Millisecond {
+			n *= 2
 		}
 	}
 }
@@ -78,6 +81,10 @@ func (b Benchmark) Leaks(n int) (LeakResult, error) {
 	half, whole, err := b.halfAndWhole(n)
 	if err != nil {
 		return LeakResult{}, err
+	}
+	// What allocates nothing can hold nothing. The runtime's own objects are fewer than this.
+	if max(whole.bytes-half.bytes, half.bytes-whole.bytes) < byteNoise && whole.objects-half.objects < int64(min(n/4, 8)) && whole.files <= 0 && whole.goroutines <= 0 {
+		return LeakResult{Ops: n, FilesCounted: OpenFiles() >= 0}, nil
 	}
 	start := time.Now()
 	result, seen, err := b.watchGrowth(n, samplesPerRun, half, whole)

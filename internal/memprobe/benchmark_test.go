@@ -160,6 +160,22 @@ func TestBenchmarkLeaks(t *testing.T) {
 	}
 }
 
+func TestSmallObjectsOfSeveralSizesAreNotCollectedOneByOne(t *testing.T) {
+	if !inStoppedWorld(t) {
+		return
+	}
+	var list *node
+	got, err := loop(func() (func(int), func()) {
+		return func(int) { scratch(16); scratch(24); scratch(48); list = link(list) }, func() { list = nil }
+	}).Leaks(4096)
+	if err != nil || len(got.Curve) > 400 {
+		t.Errorf("%d collections, %v", len(got.Curve), err)
+	}
+	if !got.Interrupted {
+		checkLeak(t, "bytes", got.Bytes, 64, ".link")
+	}
+}
+
 func TestBenchmarkPeakFindsASingleSpike(t *testing.T) {
 	if !inStoppedWorld(t) {
 		return

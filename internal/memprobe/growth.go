@@ -75,10 +75,20 @@ func (b Benchmark) watchGrowth(n int, samples int64, half, whole cost) (result L
 	step := max((whole.bytes-setupBytes)/samples, pageSize)
 	jitter := rand.New(rand.NewPCG(1, 2)) // a fixed step could keep time with the operations
 	s := &sampler{patience: max(whole.time/time.Duration(samples), 5*time.Millisecond)}
+	// After a collection, the first object of each size counts as a whole span. Without
+	// slack for that, a workload of small objects would be collected at every allocation.
+	var slack, last int64
 	s.step = func(allocated int64, _ counters) int64 {
-		return max(step/2+jitter.Int64N(step), (setupBytes-allocated)/2)
+		return max(slack+step/2+jitter.Int64N(step), (setupBytes-allocated)/2)
 	}
-	s.visit = func(counters) int64 {
+	s.visit = func(now counters) int64 {
+		switch advance := s.workloadBytes(now) - last; {
+		case advance > 0 && advance < step/4:
+			slack += pageSize
+		case advance > 2*step:
+			slack = max(slack-pageSize, 0)
+		}
+		last = s.workloadBytes(now)
 		before := readTotals().bytes
 		w.snapshot()
 		return readTotals().bytes - before

@@ -91,7 +91,7 @@ func (s *sampler) loop() {
 	var rise int64 // of the heap at the last collection
 	for !s.stopping.Load() {
 		now := s.reader.read()
-		step := s.step(now.allocated-s.start.allocated-s.padBytes-s.visitBytes, now)
+		step := s.step(s.workloadBytes(now), now)
 		fresh := now.allocated - sampled.allocated
 		switch {
 		case now.cycles != sampled.cycles:
@@ -124,6 +124,10 @@ func (s *sampler) loop() {
 			time.Sleep(100 * time.Microsecond) // lets the scheduler poll the network
 		}
 	}
+}
+
+func (s *sampler) workloadBytes(now counters) int64 {
+	return now.allocated - s.start.allocated - s.padBytes - s.visitBytes
 }
 
 // aim sets the next collection one step ahead, past the sampler's own bytes.
