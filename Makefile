@@ -3,7 +3,7 @@ BENCH ?= .
 BUDGET ?= 60s
 SUITES := ./benchmarks/suites
 
-.PHONY: build test lint bench compare trial peers
+.PHONY: build test lint bench compare trial peers dist api
 
 build:
 	go build -o bin/ ./cmd/tensorbench
@@ -11,12 +11,13 @@ build:
 test:
 	go test ./...
 
-# Needs golangci-lint, shellcheck, ruff and mypy; .ci/run installs them.
+# Needs golangci-lint, shellcheck, actionlint, ruff and mypy; .ci/run installs them.
 lint:
 	go vet ./...
 	golangci-lint run
 	cd internal/kernel/asm && go vet ./... && golangci-lint run
-	shellcheck .ci/run $$(git ls-files '*.sh')
+	shellcheck .ci/run $$(git ls-files '*.sh' '*.sbatch')
+	actionlint .github/workflows/*.yml
 	ruff check scripts
 	mypy --strict --ignore-missing-imports scripts
 
@@ -34,6 +35,13 @@ compare: build
 # Measures the gate's error rates; see docs/gate.md for the flags.
 trial:
 	go run ./scripts/trial $(FLAGS)
+
+dist:
+	scripts/dist.sh
+
+# Fails if code that was written against BASE would break.
+api:
+	scripts/apidiff.sh '$(BASE)'
 
 peers:
 	scripts/peers/run.sh $(TOPICS)

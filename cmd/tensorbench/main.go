@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -50,10 +52,22 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	return exitError
 }
 
+// version is that of the module, which the go command takes from the tag or the commit.
+func version() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return "unknown"
+	}
+	return fmt.Sprintf("%s (%s, %s/%s)", info.Main.Version, info.GoVersion, runtime.GOOS, runtime.GOARCH)
+}
+
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "tensorbench",
-		Short:         "A performance gate for Go benchmarks",
+		Use:   "tensorbench",
+		Short: "A performance gate for Go benchmarks",
+		Example: `  tensorbench gate                     compare the working tree with its merge base
+  tensorbench compare old.txt new.txt  the same verdict from two saved outputs`,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
