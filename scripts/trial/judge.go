@@ -40,7 +40,7 @@ func (s *subject) recipe(ctx context.Context, with settings, number uint64) ([]r
 	}
 	var files []string
 	for _, step := range []string{"push", "pop"} {
-		if _, err := output(ctx, s.dir, "git", "-c", "user.name=trial", "-c", "user.email=trial@example.com", "stash", step); err != nil {
+		if _, err := s.git(ctx, "stash", step); err != nil {
 			return nil, err
 		}
 		text, err := output(ctx, s.dir, "go", "test", "-run=^$", "-count=10", "-timeout=0", "-bench="+with.bench, "-benchtime="+with.recipe.String())

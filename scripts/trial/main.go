@@ -19,6 +19,7 @@ type settings struct {
 	plant     int
 	plantIn   string
 	keep      string
+	commits   int
 	bench     string
 	budget    time.Duration
 	threshold string
@@ -39,6 +40,7 @@ func main() {
 	flag.StringVar(&s.threshold, "threshold", "3%", "the gate's threshold")
 	flag.BoolVar(&s.neighbour, "neighbour", false, "run beside a bursty neighbour")
 	flag.DurationVar(&s.recipe, "recipe", 0, "instead of the gate, use go test -count 10 with this `benchtime`, and benchstat")
+	flag.IntVar(&s.commits, "bisect", 0, "instead of the gate, bisect so many `commits`, of which one has the slowdown")
 	flag.Uint64Var(&s.seed, "seed", 1, "chooses the edits")
 	flag.Parse()
 
@@ -62,6 +64,10 @@ func run(ctx context.Context, s settings) error {
 	}
 	if s.neighbour {
 		defer startNeighbour(s.seed)()
+	}
+
+	if s.commits > 0 {
+		return subject.bisect(ctx, s, targets)
 	}
 
 	var sum tally

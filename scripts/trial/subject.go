@@ -52,16 +52,20 @@ func newSubject(ctx context.Context) (_ *subject, err error) {
 		"github.com/tensorbench/tensorbench/cmd/tensorbench", "golang.org/x/perf/cmd/benchstat"); err != nil {
 		return nil, err
 	}
-	for _, command := range []string{
-		"go mod tidy", "git init --quiet --initial-branch=main", "git add --all",
-		"git -c user.name=trial -c user.email=trial@example.com -c commit.gpgsign=false commit --quiet --message=base",
-	} {
-		args := strings.Fields(command)
-		if _, err := output(ctx, s.dir, args[0], args[1:]...); err != nil {
+	if _, err := output(ctx, s.dir, "go", "mod", "tidy"); err != nil {
+		return nil, err
+	}
+	for _, command := range []string{"init --quiet --initial-branch=main", "add --all", "commit --quiet --message=base"} {
+		if _, err := s.git(ctx, strings.Fields(command)...); err != nil {
 			return nil, err
 		}
 	}
 	return s, nil
+}
+
+func (s *subject) git(ctx context.Context, args ...string) (string, error) {
+	out, err := output(ctx, s.dir, "git", append(strings.Fields("-c user.name=trial -c user.email=trial@example.com -c commit.gpgsign=false"), args...)...)
+	return strings.TrimSpace(out), err
 }
 
 func (s *subject) remove() { _ = os.RemoveAll(s.scratch) }
@@ -97,11 +101,7 @@ func (s *subject) targets(with settings) ([]string, error) {
 	}
 	var names []string
 	for _, m := range repeatsLine.FindAllStringSubmatch(s.repeats, -1) {
-		function := "Benchmark" + m[1]
-		if m[1] == "Dot" || m[1] == "LogSumExp" {
-			function = "BenchmarkFloats"
-		}
-		if count, _ := strconv.Atoi(m[2]); selected.MatchString(function) && wanted.MatchString(m[1]) && count*with.slowdown%100 == 0 {
+		if count, _ := strconv.Atoi(m[2]); selected.MatchString(strings.Split(functionOf(m[1]), "/")[0]) && wanted.MatchString(m[1]) && count*with.slowdown%100 == 0 {
 			names = append(names, m[1])
 		}
 	}
@@ -109,6 +109,14 @@ func (s *subject) targets(with settings) ([]string, error) {
 		return nil, fmt.Errorf("no benchmark that matches %q can be made exactly %d%% slower", with.bench, with.slowdown)
 	}
 	return names, nil
+}
+
+// functionOf returns the benchmark that times a piece of work.
+func functionOf(work string) string {
+	if work == "Dot" || work == "LogSumExp" {
+		return "BenchmarkFloats/" + work
+	}
+	return "Benchmark" + work
 }
 
 // edit adds code and data of random sizes that no benchmark runs, and slows the planted benchmarks.
