@@ -34,8 +34,8 @@ if [ -n "$MERGE" ]; then
 	while IFS= read -r -d '' file; do command+=("$file"); done < <(find "$MERGE" -name verdict.json -print0)
 else
 	find_base || { echo "::error::The base could not be fetched. Check its name, or give actions/checkout fetch-depth: 0."; exit 2; }
-	read -r -d '' -a flags <<<"$FLAGS" || true
-	command=(gate --base "$BASE" --shard "${SHARD:-1/1}" --profiles "$folder/profiles" ${flags[@]+"${flags[@]}"})
+	read -r -d '' -a words <<<"$FLAGS" || true
+	command=(gate --base "$BASE" --shard "${SHARD:-1/1}" --profiles "$folder/profiles" ${words[@]+"${words[@]}"})
 fi
 
 # Benchmark names and logs must not be taken for workflow commands.

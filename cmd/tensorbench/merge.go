@@ -20,7 +20,7 @@ as the gate does. A missing or repeated shard, or one from another revision, is 
   tensorbench merge ../shard-*.json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return errors.New("merge needs the JSON of each shard: tensorbench merge FILE...")
+				return errors.New("merge needs the files with the JSON of each shard")
 			}
 			var parts []shard.Part
 			for _, path := range args {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/benchtext"
 	"github.com/tensorbench/tensorbench/results"
@@ -59,7 +60,7 @@ const maxStrayLine = 1 << 20
 func startsVerdict(text []byte) bool {
 	const blank, lookAhead = " \t\n", 256
 	rest, ok := bytes.CutPrefix(bytes.TrimLeft(text[:min(len(text), lookAhead)], " \t"), []byte("{"))
-	return ok && slices.ContainsFunc([]string{"schema", "verdict", "warnings", "benchmarks"}, func(key string) bool {
+	return ok && slices.ContainsFunc([]string{"schema", "verdict", "warnings", "benchmarks", "scaling", "run", "details"}, func(key string) bool {
 		return bytes.HasPrefix(bytes.TrimLeft(rest, blank), []byte(`"`+key+`"`))
 	})
 }
@@ -86,7 +87,7 @@ func parseOne(text []byte) (*Record, int, error) {
 	case errors.As(err, &syntax):
 		return nil, max(int(syntax.Offset)-1, 0), fmt.Errorf("damaged JSON: %w", err)
 	case errors.As(err, &wrongType):
-		return nil, int(wrongType.Offset), fmt.Errorf("%s cannot be a %s", wrongType.Field, wrongType.Value)
+		return nil, int(wrongType.Offset), fmt.Errorf("%q cannot be a %s", wrongType.Field[strings.LastIndex(wrongType.Field, ".")+1:], wrongType.Value)
 	case err != nil:
 		return nil, len(text) - 1, fmt.Errorf("the JSON is cut off or damaged: %w", err)
 	case doc.Schema != 1 || doc.Benchmarks == nil:

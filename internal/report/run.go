@@ -20,11 +20,12 @@ import (
 func Run(w io.Writer, out *benchtext.Output, style Style) error {
 	p := &page{style: style}
 	for _, group := range groupBy(out.Benchmarks, func(b *benchtext.Benchmark) string { return b.Package }) {
-		// Benchmarks with the same units share a table, so that no table is mostly empty cells.
-		title := group[0].Package
+		p.table(group[0].Package, runTable(group, standardUnits()))
+		// Benchmarks with the same further units share tables, so that none is too wide or mostly empty.
 		for _, alike := range groupBy(group, extraUnits) {
-			p.table(title, runTable(alike))
-			title = ""
+			for units := range slices.Chunk(shownUnits(alike), len(standardUnits())) {
+				p.table("", runTable(alike, units))
+			}
 		}
 	}
 	if t := growthTable(scaling.Sweeps(record.OfRun(out).Benchmarks), false); t != nil {
@@ -50,8 +51,17 @@ func extraUnits(b *benchtext.Benchmark) string {
 	return strings.Join(units, " ")
 }
 
-func runTable(benchmarks []*benchtext.Benchmark) *table.Table {
-	units := slices.DeleteFunc(append(standardUnits(), strings.Fields(extraUnits(benchmarks[0]))...), func(unit string) bool {
+// shownUnits leaves out leaked goroutines and files where none of the benchmarks has any.
+func shownUnits(alike []*benchtext.Benchmark) []string {
+	return slices.DeleteFunc(strings.Fields(extraUnits(alike[0])), func(unit string) bool {
+		return strings.HasPrefix(unit, "leaked-") && unit != "leaked-B/op" && !slices.ContainsFunc(alike, func(b *benchtext.Benchmark) bool {
+			return slices.ContainsFunc(b.Find(unit).Values, func(v float64) bool { return v != 0 })
+		})
+	})
+}
+
+func runTable(benchmarks []*benchtext.Benchmark, units []string) *table.Table {
+	units = slices.DeleteFunc(slices.Clone(units), func(unit string) bool {
 		return !slices.ContainsFunc(benchmarks, func(b *benchtext.Benchmark) bool { return b.Find(unit) != nil })
 	})
 	t := &table.Table{Header: append([]string{"benchmark"}, units...)}

@@ -42,7 +42,7 @@ func Run(ctx context.Context, opts RunOptions) (*benchtext.Output, []byte, error
 	defer w.watchdog.Stop()
 
 	cmd := groupCommand(ctx, "go", slices.Concat(
-		[]string{"test", "-run=^$", "-benchmem", "-timeout=0", "-bench=" + opts.Bench, "-benchtime=" + opts.BenchTime,
+		[]string{"test", "-run=^$", "-benchmem", "-vet=off", "-timeout=0", "-bench=" + opts.Bench, "-benchtime=" + opts.BenchTime,
 			"-count=" + strconv.Itoa(opts.Count), "-short=" + strconv.FormatBool(opts.Short)},
 		opts.BuildFlags, opts.Packages)...)
 	cmd.Stdout, cmd.Stderr = w, opts.Stderr

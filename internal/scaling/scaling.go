@@ -119,7 +119,8 @@ func fit(sizes []float64, values []*float64) *Fit {
 	intercept, slope := stat.LinearRegression(x, y, nil, false)
 	var squares float64
 	for i := range x {
-		squares += math.Pow(y[i]-intercept-slope*x[i], 2)
+		off := y[i] - intercept - slope*x[i]
+		squares += off * off
 	}
 	f.Factor, f.Exponent, f.Residual = math.Exp(intercept), slope, math.Expm1(math.Sqrt(squares/float64(len(x))))
 	if sum := f.Factor + f.Exponent + f.Residual; math.IsNaN(sum) || math.IsInf(sum, 0) {

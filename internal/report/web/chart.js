@@ -6,10 +6,10 @@ function axis(values, { log, zero, bytes }, start, end) {
   let high = values.reduce((a, b) => Math.max(a, to(b)), -Infinity);
   const margin = (high - low) * 0.06 || Math.abs(high) * 0.05 || 1;
   [low, high] = [zero && low === 0 ? 0 : low - margin, high + margin];
-  const rough = (high - low) / 4;
+  const rough = (high - low) / 5;
   const magnitude = 10 ** Math.floor(Math.log10(rough));
   let step = magnitude * [1, 2, 5, 10].find((factor) => factor * magnitude >= rough);
-  if (log && high - low > 1.2) step = Math.max(step, 1);
+  if (log && high - low > 2.2) step = Math.max(step, 1);
   if (bytes && !log) step = 2 ** Math.ceil(Math.log2(rough));
   const ticks = [];
   for (let i = Math.ceil(low / step); i * step <= high && ticks.length < 9; i++) {

@@ -18,6 +18,8 @@ function fill(element, attributes, children) {
 const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+const breakable = (name) => name.split(/(?<=\/)/).map((part) => [part, html("wbr")]);
+
 const percent = (share) => (share > 0 ? "+" : "") + (100 * share).toFixed(1) + "%";
 
 function quantity(value, unit = "") {
@@ -31,16 +33,16 @@ function quantity(value, unit = "") {
 }
 
 // paged draws only the first items, which keeps thousands of them quick.
-function paged(items, size, container, draw) {
+function paged(items, first, later, container, draw) {
   let shown = 0;
-  const more = html("button", { class: "more", type: "button", click: () => extend() });
-  function extend() {
+  const more = html("button", { class: "more", type: "button", click: () => extend(later) });
+  function extend(size) {
     container.append(...items.slice(shown, shown + size).map(draw));
     shown += size;
     more.hidden = shown >= items.length;
     more.textContent = `Show more (${items.length - shown} left)`;
   }
-  extend();
+  extend(first);
   return more;
 }
 
@@ -64,7 +66,7 @@ function sortable(items, columns, order, decorate = (row) => row) {
       return html("th", { class: column.class, "aria-sort": order.column === i ? direction : undefined }, html("button", { type: "button", click }, column.title));
     });
     const body = html("tbody");
-    const more = paged(sorted, 100, body, (item) => decorate(html("tr", {}, columns.map((c) => html("td", { class: c.class }, c.cell(item)))), item));
+    const more = paged(sorted, 25, 200, body, (item) => decorate(html("tr", {}, columns.map((c) => html("td", { class: c.class }, c.cell(item)))), item));
     wrapper.replaceChildren(html("table", {}, html("thead", {}, html("tr", {}, headers)), body), more);
   }
   draw();

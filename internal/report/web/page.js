@@ -6,7 +6,7 @@ const byUrgency = [...data.rows].sort((a, b) => a.urgency - b.urgency);
 function cards(draw) {
   return (items) => {
     const grid = html("div", { class: "cards" });
-    return [grid, paged(items, 6, grid, draw)];
+    return [grid, paged(items, 6, 24, grid, draw)];
   };
 }
 

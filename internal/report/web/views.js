@@ -11,7 +11,7 @@ function samplesCard(row) {
     const sorted = [...(row.detail.samples[side] ?? [])].sort((a, b) => a - b);
     return { name: side, class: `series-${i}`, points: sorted.map((value, rank) => [(100 * (rank + 0.5)) / sorted.length, value]) };
   });
-  const summary = html("p", { class: tone(row) }, row.ci ? `${row.cells[4]}: ${row.cells[2]} (${row.cells[3]})` : row.cells[4]);
+  const summary = html("p", { class: tone(row) }, row.change === null ? row.verdict : `${row.verdict}: ${row.cells[2]}`);
   return card(row, summary, chart({ series, x: { title: "percentile of the samples", label: String }, y: inUnit(row.unit) }));
 }
 
@@ -77,7 +77,7 @@ function rooflineView({ limits, warnings }, workloads, order) {
       x: { title: "FLOP/B", label: quantity, log: true }, y: inUnit("FLOP/s", { log: true }),
     })),
     sortable(workloads, [
-      { title: "benchmark", key: (w) => w.name, cell: (w) => w.name },
+      { title: "benchmark", key: (w) => w.name, cell: (w) => breakable(w.name) },
       rate("B/s", (w) => w.bytes_per_second),
       rate("FLOP/s", (w) => w.flops_per_second),
       share("of one core", (w) => w.share.one_core),
@@ -90,7 +90,7 @@ function rooflineView({ limits, warnings }, workloads, order) {
 function verdictTable(rows, order) {
   const number = (title, key, cell, wide = " wide") => ({ title, class: "number" + wide, key, cell });
   const columns = [
-    { title: "benchmark", key: (r) => r.name, cell: (r) => html("button", { type: "button", title: plain(r.package) }, r.name || r.package) },
+    { title: "benchmark", key: (r) => r.name, cell: (r) => html("button", { type: "button", title: plain(r.package) }, breakable(r.name || r.package)) },
     { title: "unit", class: "unit", key: (r) => r.unit, cell: (r) => r.unit },
     number("base", (r) => r.base, (r) => r.cells[0]),
     number("head", (r) => r.head, (r) => r.cells[1]),
@@ -98,7 +98,7 @@ function verdictTable(rows, order) {
     { title: "interval", class: "wide", key: (r) => r.ci && r.ci[1] - r.ci[0], cell: intervalBar },
     number("n", (r) => r.n, (r) => r.n),
     // Within a verdict, the largest change comes first.
-    { title: "verdict", class: "words", key: (r) => r.urgency + 1 / (2 + Math.abs(r.change ?? 1e9)), cell: (r) => html("span", { class: tone(r) }, r.cells[4]) },
+    { title: "verdict", class: "words", key: (r) => r.urgency + 1 / (2 + Math.abs(r.change ?? (r.head > 0 ? 1e9 : 0))), cell: (r) => html("span", { class: tone(r) }, r.cells[4]) },
   ];
   return sortable(rows, columns, order, (tr, row) => {
     let opened = null;
