@@ -31,7 +31,7 @@ func TestHistoryImportsOldTextAndKeepsMachinesApart(t *testing.T) {
 		for range 2 {
 			p.run(append([]string{"history", "import", place}, files...)...).want(0)
 		}
-		p.run("history", place).want(0, "+10.0%  regressed  step  "+commits[20][:12], "1 change in 30 runs of 1 row", "Old x8", "New x8")
+		p.run("history", place).want(0, "+10.0%  regressed  step  "+commits[19][:12]+".."+commits[20][:12], "1 change in 30 runs of 1 row", "Old x8", "New x8")
 	}
 	p.run("history", "--format=json").want(0, `"first": "`+commits[20], `"since": "`+commits[19])
 	p.run("report", "--history", "--output=-", files[0]).want(0, `"kind":"step"`)
@@ -49,7 +49,7 @@ func TestHistoryRecordsTheGate(t *testing.T) {
 	verdict := p.gate("--base=HEAD~1", "--bench=B$", "--budget=5s").want(1).stdout
 	dir := t.TempDir()
 	p.run("history", "record", "--dir", dir, saved(t, "verdict.json", verdict)).want(0, "recorded 3 rows")
-	p.run("history", "--dir", dir).want(0, "BenchmarkB/sub  sec/op  +100.0%  regressed  step  "+p.git("rev-parse", "HEAD")[:12], "go1.")
+	p.run("history", "--dir", dir).want(0, "BenchmarkB/sub  sec/op  +100.0%  regressed  step  "+p.git("rev-parse", "HEAD~1")[:12], "go1.")
 	p.run("history", "record", "--dir", dir, saved(t, "dirty.json", strings.Replace(verdict, `"dirty": false`, `"dirty": true`, 1))).want(2, "uncommitted edits")
 
 	files, _ := filepath.Glob(filepath.Join(dir, "*"))

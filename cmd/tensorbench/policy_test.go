@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/tensorbench/tensorbench/results"
@@ -56,4 +57,26 @@ waivers:
 
 	p.write(map[string]string{".tensorbench.yaml": "version: 1\nlimit:\n"})
 	p.gate().want(2, `.tensorbench.yaml:2: unknown key "limit"`)
+}
+
+func TestTheMemoryPassCoversNewAndRenamedBenchmarks(t *testing.T) {
+	t.Parallel()
+	const body = `(b *testing.B) {
+	for b.Loop() {
+		kept = append(kept[:%s], make([]byte, 8192))
+	}
+	report(b, 1000)
+}
+`
+	steady, leaking := fmt.Sprintf(body, "0"), fmt.Sprintf(body, "")
+	p := newProject(t, map[string]string{"shop_test.go": benchFile("", "var kept [][]byte\nfunc BenchmarkOld"+steady)})
+	p.write(map[string]string{
+		"shop_test.go": benchFile("", "var kept [][]byte\nfunc BenchmarkRenamed"+steady+"func BenchmarkNew"+leaking),
+		".tensorbench.yaml": `version: 1
+renames: [{from: BenchmarkOld, to: BenchmarkRenamed}]
+limits: [{name: BenchmarkNew, leaks: none}]
+`,
+	})
+	p.gate(ampleBudget, "--threshold=50%").want(1, "over its limit").
+		wantVerdicts("leaked-B/op", verdicts{"BenchmarkRenamed-2": results.Unchanged, "BenchmarkNew-2": results.Regressed})
 }

@@ -28,14 +28,14 @@ func environments(h *history.History) (list []environment) {
 func History(w io.Writer, h *history.History, findings []history.Finding, style Style) error {
 	p := &page{style: style}
 	for _, group := range groupBy(findings, func(f history.Finding) string { return f.Package }) {
-		t := &table.Table{Header: []string{"benchmark", "unit", "change", "verdict", "kind", "commits", "subject"}, Right: []int{2}}
+		t := &table.Table{Header: []string{"benchmark", "unit", "change", "verdict", "kind", "commits", "first recorded with it"}, Right: []int{2}}
 		for _, f := range group {
-			change, commits := "from 0", fmt.Sprintf("%.12s", f.First)
+			change, commits := "from 0", fmt.Sprintf("%.12s..%.12s", f.Since, f.Last)
 			if f.Change != nil {
 				change = signedPercent(*f.Change)
 			}
 			if f.Commits > 1 {
-				commits = fmt.Sprintf("%.12s to %.12s (%d)", f.First, f.Last, f.Commits)
+				commits += fmt.Sprintf(" (%d)", f.Commits)
 			}
 			t.Add(f.Name, f.Unit, change, f.Verdict, f.Kind, commits, fmt.Sprintf("%.50s", f.Subject))
 		}

@@ -64,6 +64,9 @@ func HTML(w io.Writer, p Page) error {
 		list = append(list, finding{Title: "warning: " + table.Plain(warning)})
 	}
 	verdict, counts, _ := strings.Cut(strings.TrimSuffix(headline(p.Record), ")"), " (")
+	if p.Verdict == results.Passed && !slices.ContainsFunc(p.Benchmarks, func(row results.Row) bool { return row.Verdict != results.Added }) {
+		verdict = "Results, with nothing to compare"
+	}
 	return layout.Execute(w, map[string]any{
 		"Verdict": p.Verdict, "Title": verdict, "Counts": counts, "Origin": table.Plain(origin(p.Run)), "Findings": list,
 		"Style": template.CSS(asset("page.css")), "Script": template.JS(script), "Digest": base64.StdEncoding.EncodeToString(digest[:]),

@@ -105,8 +105,8 @@ func (code loops) memoryTasks(bytes int) []task {
 }
 
 func bothRates(ctx context.Context, cores int, newTasks func(workers int) []task) Rate {
-	one := bestRate(ctx, 1, newTasks)
-	return Rate{one, max(one, bestRate(ctx, cores, newTasks))}
+	one, all := bestRate(ctx, 1, newTasks), bestRate(ctx, cores, newTasks)
+	return Rate{max(one, all/float64(cores)), max(one, all)}
 }
 
 // bestRate returns the highest sum over workers that any one kind of task reaches.

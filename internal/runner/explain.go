@@ -131,6 +131,9 @@ func (g *gate) profile(ctx context.Context, b *benchmark, unit string, length ti
 }
 
 func (g *gate) describeCauses(causes []blame.Cause, kind string) explanation {
+	// A benchmark that mostly waits leaves a few samples, which say nothing.
+	const fewestSamples = 10
+	causes = slices.DeleteFunc(causes, func(c blame.Cause) bool { return kind == "cpu" && c.Totals[head] < fewestSamples })
 	if len(causes) == 0 {
 		return explanation{note: "no function grew in the " + kind + " profile; the benchmark may be waiting longer"}
 	}
