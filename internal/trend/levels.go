@@ -32,7 +32,7 @@ func Levels(values []float64, threshold float64) []Change {
 	s := newSums(tame(values, 2*noise))
 	// A cut must explain more than the best of n chance ones would, and a short series tells its noise poorly.
 	penalty := noise * noise * (2*math.Log(n) + 12) * (1 + 24/n)
-	cuts := s.partition(penalty)
+	cuts := s.dropMoods(s.partition(penalty), values)
 
 	var changes []Change
 	for i := 1; i < len(cuts)-1; {
@@ -112,6 +112,28 @@ func (s sums) partition(penalty float64) []int {
 		cuts = append(cuts, start[to])
 	}
 	slices.Reverse(cuts)
+	return cuts
+}
+
+// dropMoods joins two levels if one of them keeps visiting the other. A shared
+// machine has a few speeds, and can stay at one for many runs in a row.
+func (s sums) dropMoods(cuts []int, values []float64) []int {
+	const nearly, often = 0.75, 0.07
+	visits := func(from, to int, other float64) bool {
+		own, count := s.mean(from, to), 0
+		for _, v := range values[from:to] {
+			if (v-own)/(other-own) > nearly {
+				count++
+			}
+		}
+		return count > 1 && float64(count) > often*float64(to-from)
+	}
+	for i := 1; i < len(cuts)-1; i++ {
+		from, at, to := cuts[i-1], cuts[i], cuts[i+1]
+		if visits(from, at, s.mean(at, to)) || visits(at, to, s.mean(from, at)) {
+			cuts, i = slices.Delete(cuts, i, i+1), max(i-2, 0)
+		}
+	}
 	return cuts
 }
 

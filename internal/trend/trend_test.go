@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -122,6 +123,39 @@ func TestRunsAgainstOneBase(t *testing.T) {
 	})
 	if got.falsePoints >= 0.01 || got.steps < 0.95 || got.drifts < 0.85 {
 		t.Error("too many false points, or too few changes found")
+	}
+}
+
+// This machine has two speeds, 60% apart, and keeps one for up to a dozen runs.
+// Unpaired times cannot show 5% there, but its moods must not pass for changes.
+func TestPlainTimesOnASharedMachine(t *testing.T) {
+	var recordings [][]float64
+	for _, line := range recordedLines(t, "plain.txt") {
+		var values []float64
+		for field := range strings.FieldsSeq(line) {
+			n, err := strconv.Atoi(field)
+			if err != nil {
+				t.Fatal(err)
+			}
+			values = append(values, float64(n)/1000)
+		}
+		recordings = append(recordings, values)
+	}
+	stretch := func(n int, random *rand.Rand) []float64 {
+		recording := recordings[n%len(recordings)]
+		return slices.Clone(recording[random.IntN(len(recording)-commits+1):][:commits])
+	}
+	for _, scale := range []float64{1, 20} { // a step of 5%, and one of 165%
+		got := score(t, 500*len(recordings), func(n int, truth shape, at int, random *rand.Rand) []Change {
+			values := stretch(n, random)
+			for i := range values {
+				values[i] += scale * truth(i-at)
+			}
+			return Levels(values, threshold)
+		})
+		if got.falsePoints >= 0.01 || scale > 1 && got.steps < 0.8 {
+			t.Error("too many false points, or too few changes found")
+		}
 	}
 }
 
