@@ -22,8 +22,10 @@ lint:
 	mypy --strict --ignore-missing-imports scripts
 
 # One short sample of each benchmark: an overview, not a comparison.
-bench: build
-	bin/tensorbench run --short --count 1 --benchtime 30ms --bench '$(BENCH)' $(SUITES)
+# Parquet, cgo and debug information would double the first build.
+bench:
+	CGO_ENABLED=0 GOFLAGS="$$GOFLAGS -tags=noparquet -gcflags=all=-dwarf=false" \
+		go run ./cmd/tensorbench run --short --count 1 --benchtime 10ms --bench '$(BENCH)' $(SUITES)
 
 # The gate's verdict, and then its samples through stock benchstat.
 compare: build

@@ -11,14 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"testing"
-
-	pq "github.com/parquet-go/parquet-go"
 
 	"github.com/tensorbench/tensorbench/benchmarks"
 	"github.com/tensorbench/tensorbench/dataset"
-	"github.com/tensorbench/tensorbench/dataset/parquet"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -64,32 +60,12 @@ func datasetEncode(format string, values []float64) []byte {
 			}
 		}
 		return text
-	case "parquet":
-		group := pq.Group{}
-		for i := range datasetColumns {
-			group[fmt.Sprintf("c%02d", i)] = pq.Leaf(pq.DoubleType)
-		}
-		w := pq.NewWriter(&out, pq.NewSchema("table", group), pq.Compression(&pq.Snappy))
-		row := make(pq.Row, datasetColumns)
-		for r := range rows {
-			for i := range row {
-				row[i] = pq.DoubleValue(values[r*datasetColumns+i]).Level(0, 0, i)
-			}
-			datasetMust(w.WriteRows([]pq.Row{row}))
-		}
-		datasetMust(0, w.Close())
 	}
 	return out.Bytes()
 }
 
 // datasetSumFile visits every value, so that a mapped file is really read.
-func datasetSumFile(ctx context.Context, path string) (sum float64, err error) {
-	var file *dataset.File
-	if strings.HasSuffix(path, ".parquet") {
-		file, err = parquet.Open(ctx, path)
-	} else {
-		file, err = dataset.Open(ctx, path)
-	}
+func datasetSumFile(file *dataset.File, err error) (sum float64, _ error) {
 	if err != nil {
 		return 0, err
 	}
@@ -101,16 +77,21 @@ func datasetSumFile(ctx context.Context, path string) (sum float64, err error) {
 	return sum, file.Close()
 }
 
-// datasetFormat opens and sums a file of size rows.
 func datasetFormat(_ datasetWork, format string) datasetWork {
+	return datasetRead(format, func(values []float64) []byte { return datasetEncode(format, values) },
+		func(ctx context.Context, path string) (*dataset.File, error) { return dataset.Open(ctx, path) })
+}
+
+// datasetRead opens and sums a file of size rows.
+func datasetRead(format string, encode func([]float64) []byte, open func(context.Context, string) (*dataset.File, error)) datasetWork {
 	return datasetWork{bytesPerEntry: datasetColumns * 8, setup: func(tb testing.TB, size int) datasetOperation {
 		values, sum := datasetTable(size)
 		path := filepath.Join(tb.TempDir(), "table."+format)
-		if err := os.WriteFile(path, datasetEncode(format, values), 0o600); err != nil {
+		if err := os.WriteFile(path, encode(values), 0o600); err != nil {
 			tb.Fatal(err)
 		}
 		return datasetOperation{
-			run:  func(ctx context.Context) (float64, error) { return datasetSumFile(ctx, path) },
+			run:  func(ctx context.Context) (float64, error) { return datasetSumFile(open(ctx, path)) },
 			want: func() float64 { return sum },
 		}
 	}}
@@ -118,7 +99,7 @@ func datasetFormat(_ datasetWork, format string) datasetWork {
 
 var datasetFormatOptions = []benchmarks.Option{
 	benchmarks.Sizes(4_000), datasetCheck,
-	benchmarks.Variants("format", datasetFormat, "npy", "npz", "safetensors", "idx", "idx.gz", "csv", "tsv", "parquet"),
+	benchmarks.Variants("format", datasetFormat, "npy", "npz", "safetensors", "idx", "idx.gz", "csv", "tsv"),
 }
 
 func BenchmarkDatasetFormat(b *testing.B) { benchmarks.Run(b, datasetWork{}, datasetFormatOptions...) }

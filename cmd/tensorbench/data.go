@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tensorbench/tensorbench/dataset"
-	"github.com/tensorbench/tensorbench/dataset/parquet"
 )
 
 func newDataCommand() *cobra.Command {
@@ -74,7 +73,7 @@ func (f *dataFlags) open(ctx context.Context, path string) (*dataset.File, error
 		return nil, err
 	}
 	if isParquetFile(path) {
-		return parquet.Open(ctx, path)
+		return openParquet(ctx, path)
 	}
 	return dataset.Open(ctx, path, opts...)
 }

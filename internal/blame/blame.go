@@ -64,7 +64,7 @@ type ledger struct {
 // Causes returns up to limit functions, the likeliest cause first.
 //
 // A sample counts for its innermost function, for its innermost function in the
-// repository, where a call into a library can be changed, and for each edited one.
+// repository, where a call into a library can be changed, and for its innermost edited one.
 func Causes(base, head Side, sampleType string, limit int) ([]Cause, error) {
 	l := &ledger{
 		sources:   [2]*sources{newSources(base.Source), newSources(head.Source)},
@@ -111,9 +111,13 @@ func (l *ledger) read(p *profile.Profile, side int, sampleType string) error {
 		}
 		var counted []*cost // once each, also in a recursion
 		for i, frame := range frames {
-			if c := l.costOf(frame, side); (i == 0 || i == own || c.Edited) && !slices.Contains(counted, c) {
+			c := l.costOf(frame, side)
+			if (i == 0 || i == own || c.Edited) && !slices.Contains(counted, c) {
 				c.add(l.sources[side].file(frame.Function.Filename).lineKey(frame.Line), frame.Line, side, value)
 				counted = append(counted, c)
+			}
+			if c.Edited {
+				break
 			}
 		}
 	}

@@ -1,0 +1,7 @@
+//go:build !noparquet
+
+package main
+
+import "github.com/tensorbench/tensorbench/dataset/parquet"
+
+var openParquet = parquet.Open
