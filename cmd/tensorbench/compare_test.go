@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -19,10 +17,7 @@ func samplesOf(name string, count, ns int) string {
 // compareTexts gives the new text on standard input.
 func compareTexts(t *testing.T, before, after string, flags ...string) outcome {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "old.txt")
-	if err := os.WriteFile(path, []byte(before), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	path := saved(t, "old.txt", before)
 	var stdout, stderr strings.Builder
 	root := newRootCommand()
 	root.SetArgs(append([]string{"compare", path, "-"}, flags...))

@@ -66,31 +66,31 @@ func (h *History) Analyse(threshold float64) []Finding {
 
 func (h *History) newAnalysis(threshold float64) *analysis {
 	a := &analysis{History: h, threshold: threshold, better: map[string]string{}}
-	numbers, lastRun, heads := map[string]int{}, map[string]int32{}, map[string]map[string]bool{}
+	numbers, lastRun, heads := map[string]int{}, map[string]int32{}, map[int]map[string]bool{}
 	number := func(key string) int {
 		if _, ok := numbers[key]; !ok {
 			numbers[key] = len(numbers)
 		}
 		return numbers[key]
 	}
-	reference := func(run *Header) string { return run.Environment() + "\n" + run.Base + "\n" + run.BaseToolchain }
 	for i := range h.Runs {
 		run := &h.Runs[i]
 		maps.Copy(a.better, run.Better)
 		lastRun[run.Commit] = int32(i)
-		if heads[reference(run)] == nil {
-			heads[reference(run)] = map[string]bool{}
+		name := run.Environment()
+		environment, reference := number(name), number(name+"\n"+run.Base+"\n"+run.BaseToolchain)
+		a.environment, a.reference = append(a.environment, environment), append(a.reference, reference)
+		if heads[reference] == nil {
+			heads[reference] = map[string]bool{}
 		}
-		heads[reference(run)][run.Commit] = true
+		heads[reference][run.Commit] = true
 	}
 	for i := range h.Runs {
-		run := &h.Runs[i]
-		position, known := lastRun[run.Base]
+		position, known := lastRun[h.Runs[i].Base]
 		if !known {
 			position = -1
 		}
-		a.environment, a.reference = append(a.environment, number(run.Environment())), append(a.reference, number(reference(run)))
-		a.pinned, a.basePosition = append(a.pinned, len(heads[reference(run)]) >= trend.MinLevels), append(a.basePosition, position)
+		a.pinned, a.basePosition = append(a.pinned, len(heads[a.reference[i]]) >= trend.MinLevels), append(a.basePosition, position)
 	}
 	return a
 }
@@ -118,7 +118,7 @@ func (a *analysis) findingsOf(s *Series, r rule.Rule) (findings []Finding) {
 		others := len(findings)
 		for _, f := range a.inLevels(s, r, groups[key]) {
 			// Machines that take turns each see the same change.
-			if !slices.ContainsFunc(findings[:others], func(o Finding) bool { return a.same(o, f) }) {
+			if !slices.ContainsFunc(findings[:others], func(o Finding) bool { return sameChange(o, f) }) {
 				findings = append(findings, f)
 			}
 		}
@@ -126,7 +126,7 @@ func (a *analysis) findingsOf(s *Series, r rule.Rule) (findings []Finding) {
 	return findings
 }
 
-func (a *analysis) same(x, y Finding) bool {
+func sameChange(x, y Finding) bool {
 	return x.Verdict == y.Verdict && x.sinceRun < y.lastRun && y.sinceRun < x.lastRun
 }
 

@@ -22,10 +22,8 @@ func Calibration(w io.Writer, c *results.Comparison, threshold float64, style St
 	for _, rows := range groupBy(c.Benchmarks, func(r results.Row) string { return r.Package }) {
 		t := &table.Table{Header: []string{"benchmark", "sec/op", "against itself", "can show", "pairs", ""}, Right: []int{1, 2, 3, 4}}
 		for _, row := range rows {
-			change, smallest, state := "-", "-", "stable"
-			if row.Change != nil {
-				change = signedPercent(*row.Change)
-			}
+			change, _ := changeCells(row)
+			smallest, state := "-", "stable"
 			if row.Detectable != nil {
 				smallest = unsignedPercent(*row.Detectable)
 			}

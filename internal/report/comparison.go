@@ -100,7 +100,7 @@ func verdictCell(row results.Row) string {
 func findings(c *record.Record) []item {
 	rows := c.Benchmarks
 	var items []item
-	for _, verdict := range []results.Verdict{results.Failed, results.Removed, results.Regressed} {
+	for _, verdict := range failingVerdicts() {
 		var previous results.Row
 		for _, row := range rows {
 			if row.Verdict != verdict || !row.Gated && verdict == results.Removed {

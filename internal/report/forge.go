@@ -68,7 +68,11 @@ func markdownWithin(r *record.Record, limit int) string {
 
 // verdictOrder is from the most urgent to the least.
 func verdictOrder() []results.Verdict {
-	return []results.Verdict{results.Failed, results.Removed, results.Regressed, results.Inconclusive, results.Improved, results.Added, results.Unchanged}
+	return append(failingVerdicts(), results.Inconclusive, results.Improved, results.Added, results.Unchanged)
+}
+
+func failingVerdicts() []results.Verdict {
+	return []results.Verdict{results.Failed, results.Removed, results.Regressed}
 }
 
 func urgency(row results.Row) int {
@@ -95,7 +99,7 @@ func problems(r *record.Record) (list []problem) {
 	}
 	for _, row := range r.Benchmarks {
 		sameRemoval := row.Verdict == results.Removed && len(list) > 0 && list[len(list)-1].Name == row.Name && list[len(list)-1].Verdict == row.Verdict
-		if urgency(row) <= slices.Index(verdictOrder(), results.Regressed) && !sameRemoval {
+		if row.Gated && slices.Contains(failingVerdicts(), row.Verdict) && !sameRemoval {
 			list = append(list, problem{row, places[record.KeyOf(row)]})
 		}
 	}
