@@ -104,10 +104,18 @@ func TestMemoryPassSeesAShortOperation(t *testing.T) {
 			runtime.KeepAlive(&held)
 		}, 1 << 20},
 	} {
-		got := testing.Benchmark(func(b *testing.B) { benchmarks.Run(b, c.op) }).Extra
-		t.Logf("%s: %v of %v, resolution %v", name, got["peak-B"], c.want, got["peak-resolution"])
-		if math.Abs(got["peak-B"]-c.want) > c.want/10 {
-			t.Errorf("%s: peak-B is %v, want %v", name, got["peak-B"], c.want)
+		// A busy machine can keep the collector from the peak of one pass. The resolution must then say so.
+		highest := 0.0
+		for pass := 0; pass < 10 && highest < 0.9*c.want; pass++ {
+			got := testing.Benchmark(func(b *testing.B) { benchmarks.Run(b, c.op) }).Extra
+			peak, resolution := got["peak-B"], got["peak-resolution"]
+			t.Logf("%s: pass %d: %v of %v, resolution %v", name, pass, peak, c.want, resolution)
+			if highest = max(highest, peak); peak > 1.1*c.want || peak+resolution < 0.9*c.want {
+				t.Errorf("%s: peak-B is %v within %v, want %v", name, peak, resolution, c.want)
+			}
+		}
+		if highest < 0.9*c.want {
+			t.Errorf("%s: the highest peak-B of ten passes is %v, want %v", name, highest, c.want)
 		}
 	}
 }

@@ -127,6 +127,10 @@ func (r *PeakResult) readPeak(cycles []cycle, padBefore func(int64) pad) {
 		r.Peak = max(r.Peak, live)
 		r.Curve = append(r.Curve, [2]float64{float64(i + 1), float64(max(live-r.Initial, 0))})
 		possible = max(possible, c.beforeLast-int64(pad.size), c.marked, live+c.end-c.begin)
+		if !stopsTheWorld {
+			// The last allocation need not have set off the collection, so all may have been live with it.
+			possible = max(possible, c.begin)
+		}
 		previous = c.survivors()
 	}
 	r.Resolution = possible - r.Peak
