@@ -23,7 +23,7 @@ var layers = []string{
 	"dataset checkpointer profiler",
 	"internal/ckptfile internal/csv internal/idx internal/npy",
 	"internal/safetensors internal/format internal/vfs/vfstest",
-	"tensor internal/kernel internal/memprobe internal/decimal internal/fanout internal/mmap internal/rawmem internal/vfs",
+	"tensor internal/charset internal/kernel internal/memprobe internal/decimal internal/fanout internal/mmap internal/rawmem internal/vfs",
 }
 
 // dependencies maps each package to all that it links beside the standard library. Ours start with ./.
@@ -69,8 +69,8 @@ func TestLibrariesLinkOnlyWhatTheyNeed(t *testing.T) {
 		"profiler":        "./internal/memprobe",
 		"tensor":          "",
 		"benchmarks":      "./internal/memprobe github.com/google/go-cmp/",
-		"results":         "./internal/benchtext ./internal/rule ./internal/stats golang.org/x/ gonum.org/v1/gonum/ github.com/aclements/go-moremath/",
-		"dataset":         formats + "golang.org/x/sync/ golang.org/x/text/",
+		"results":         "./internal/benchtext ./internal/charset ./internal/rule ./internal/stats golang.org/x/ gonum.org/v1/gonum/ github.com/aclements/go-moremath/",
+		"dataset":         formats + "golang.org/x/text/",
 		"checkpointer":    formats + "github.com/zeebo/xxh3",
 	} {
 		linked, ok := deps[pkg]

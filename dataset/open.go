@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
-
 	"github.com/tensorbench/tensorbench/internal/csv"
 	"github.com/tensorbench/tensorbench/internal/format"
 	"github.com/tensorbench/tensorbench/internal/idx"
@@ -48,7 +46,7 @@ func (f *File) read(ctx context.Context, data []byte, options csv.Options) (err 
 	// The length that starts a safetensors file can look like any magic number.
 	compressed := len(data) > 0 && strings.HasPrefix("\x1f\x8b\x08", string(data[:min(3, len(data))])) && !isSafetensors(data)
 	if compressed {
-		if data, err = gunzip(ctx, data); err != nil {
+		if data, err = format.Gunzip(ctx, data); err != nil {
 			return err
 		}
 	}
@@ -82,14 +80,6 @@ func (f *File) read(ctx context.Context, data []byte, options csv.Options) (err 
 		return f.mapping.Close()
 	}
 	return nil
-}
-
-func gunzip(ctx context.Context, data []byte) ([]byte, error) {
-	r, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return nil, format.Corruptf("truncated or damaged gzip header: %v", err)
-	}
-	return format.Inflate(ctx, r, len(data), uint64(binary.LittleEndian.Uint32(data[len(data)-4:])))
 }
 
 // foreignFormats are known by their first bytes, so as to say what to do.

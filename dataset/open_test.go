@@ -1,6 +1,7 @@
 package dataset_test
 
 import (
+	"archive/zip"
 	"bytes"
 	"compress/gzip"
 	"context"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -155,6 +157,8 @@ func TestOtherFilesAreRefusedByName(t *testing.T) {
 		"pickled Python objects": npyFile("|O", "(1,)", []byte("\x80\x04.")),
 		"pickled data":           []byte("\x80\x04\x95..."),
 		"complex":                npyFile("<c8", "()", make([]byte, 8)),
+		"one after another":      bytes.Repeat(npyFile("|u1", "()", []byte{1}), 2),
+		"100 times its size":     bytes.Repeat(gzipped(make([]byte, 1<<20)), 1<<12),
 		"dataset/parquet":        []byte("PAR1...."),
 		"git lfs pull":           []byte("version https://git-lfs.github.com/spec/v1\n"),
 		"not text":               []byte("\x7fELF\x02\x01\x01\x00"),
@@ -169,6 +173,19 @@ func TestOtherFilesAreRefusedByName(t *testing.T) {
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	wantError(t, errorOf(dataset.Open(cancelled, writeFile(t, "a.csv", []byte("a\n1\n")))), context.Canceled)
+}
+
+func TestAnArchiveThatCannotFitInMemoryIsRefused(t *testing.T) {
+	var archive bytes.Buffer
+	w := zip.NewWriter(&archive)
+	must(must(w.Create("zeros.npy")).Write(npyFile("|u1", "(33554432,)", make([]byte, 32<<20))))
+	w.Close()
+	path := writeFile(t, "zeros.npz", archive.Bytes())
+	if n := must(open(t, path).Dataset()).Len(); n != 32<<20 {
+		t.Errorf("%d samples", n)
+	}
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(30 << 20))
+	wantError(t, errorOf(dataset.Open(t.Context(), path)), dataset.ErrUnsupported, "zeros.npz", "needs 32 MiB")
 }
 
 func TestAFileLargerThanMemory(t *testing.T) {

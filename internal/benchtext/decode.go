@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"github.com/tensorbench/tensorbench/internal/charset"
 )
 
 const (
@@ -35,7 +33,7 @@ func decode(r io.Reader) (io.Reader, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if enc := sniffEncoding(head); enc != nil {
+	if enc := charset.Wide(head); enc != nil {
 		return enc.NewDecoder().Reader(in), nil
 	}
 	if bytes.Count(head, []byte{0}) > len(head)/16 {
@@ -64,23 +62,6 @@ func Clean(data []byte, limit int64) ([]byte, error) {
 		}
 	}
 	return bytes.TrimRight(clean, "\n"), nil
-}
-
-func sniffEncoding(head []byte) encoding.Encoding {
-	starts := func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }
-	zeroEveryOther := func(first int) bool {
-		return len(head) >= 8 && head[first] == 0 && head[first+2] == 0 && head[first+4] == 0 &&
-			head[1-first] != 0 && head[3-first] != 0 && head[5-first] != 0
-	}
-	switch {
-	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
-	case starts("\xff\xfe"), starts("\xfe\xff"), zeroEveryOther(1):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case zeroEveryOther(0):
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	return nil
 }
 
 // lineSplitter cuts a stream at LF, CRLF or CR, and keeps only the ends of an overlong line.

@@ -110,7 +110,7 @@ func (r *reader) readLine(line string) error {
 func (r *reader) stream(pkg string) *stream {
 	s := r.byPackage[pkg]
 	if s == nil {
-		s = &stream{reader: r, pkg: pkg}
+		s = &stream{reader: r, pkg: pkg, named: pkg != ""}
 		s.pieces.emit = s.readLine
 		r.byPackage[pkg] = s
 		r.streams = append(r.streams, s)

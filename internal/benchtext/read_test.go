@@ -88,6 +88,7 @@ func TestEveryFormGivesTheCleanResult(t *testing.T) {
 		"unknown prefix":   prefixed(clean, "#12 N.5 [bench] | "),
 		"quoted":           prefixed(clean, "> "),
 		"json":             asEvents(clean),
+		"test2json":        strings.ReplaceAll(asEvents(clean), `"Package":"example.com/a",`, ""),
 		"json in a CI log": prefixed(asEvents(clean), "[09:00:00] "),
 		"verbose":          strings.Replace(clean, "BenchmarkA/", "BenchmarkA\nBenchmarkA/é\n    a_test.go:3: BenchmarkOld 1 5 ns/op\nBenchmarkA/", 1),
 		"print in a line":  strings.ReplaceAll(clean, "-2 \t", "-2 \t2026/01/05 09:00:00 opened\npkg: fake\npanic: not really\n"),

@@ -28,6 +28,7 @@ type stream struct {
 	pieces lineSplitter // joins the Output pieces of -json
 	json   bool
 	pkg    string
+	named  bool // its events name the package; those of a bare go tool test2json do not
 
 	// Go prints a name and a tab, runs the benchmark, and then prints the numbers.
 	// current is that name; awaited says that its numbers are still owed.
@@ -156,7 +157,7 @@ func (s *stream) readConfig(key, value string) bool {
 	switch {
 	case s.awaited || value == "":
 		return false // printed by the benchmark
-	case key == "pkg" && !s.json && !strings.Contains(value, " "):
+	case key == "pkg" && !s.named && !strings.Contains(value, " "):
 		s.pkg = value
 	case key == PairingKey || slices.Contains(MachineKeys, key) || slices.Contains(originKeys, key):
 		s.addConfig(key, value)

@@ -1,9 +1,14 @@
 package csv
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
+	"unicode/utf8"
 
+	"github.com/tensorbench/tensorbench/internal/charset"
 	"github.com/tensorbench/tensorbench/internal/format"
 	"github.com/tensorbench/tensorbench/tensor"
 )
@@ -17,6 +22,7 @@ func assemble(l *layout, chunks []*chunk, columns [][]int64, contents *format.Co
 	if blankRows > 0 {
 		contents.Notef("blank rows passed over: %d", blankRows)
 	}
+	var skipped []spoiled
 	for i, name := range uniqueNames(l.names, contents) {
 		var whole part
 		for _, c := range chunks {
@@ -27,9 +33,7 @@ func assemble(l *layout, chunks []*chunk, columns [][]int64, contents *format.Co
 			whole.firstInexact = cmp.Or(whole.firstInexact, p.firstInexact)
 		}
 		if offset, fault := whole.fault(); fault != "" {
-			cell, _, _, _ := l.cell(offset)
-			reason := fmt.Sprintf("line %d: %.40q %s", lineAt(chunks, offset), toUTF8(cell), fault)
-			contents.Skipped = append(contents.Skipped, format.Skipped{Name: name, Reason: reason})
+			skipped = append(skipped, spoiled{name, fault, offset})
 			continue
 		}
 		if whole.seen == missing && l.names[i] == "" {
@@ -50,6 +54,7 @@ func assemble(l *layout, chunks []*chunk, columns [][]int64, contents *format.Co
 		}
 		contents.Columns = append(contents.Columns, format.Column{Name: name, Tensor: typed(values, whole.seen)})
 	}
+	contents.Skipped = l.describeSpoiled(skipped)
 }
 
 // fault says which cell keeps a column from being a tensor, if one does.
@@ -76,14 +81,35 @@ func typed(values []int64, seen kind) tensor.Tensor {
 	return tensor.Must(tensor.FromBytes(tensor.Float64, t.Bytes(), len(values)))
 }
 
-// lineAt spares each skipped column a count from the top of the file.
-func lineAt(chunks []*chunk, offset int) int {
-	line := chunks[0].line(chunks[0].from)
-	for _, c := range chunks {
-		if offset < c.to {
-			return line + scanner{text: c.text[c.from:]}.line(offset-c.from) - 1
-		}
-		line += c.newlines
+// spoiled is a column that is skipped, because of the cell at offset.
+type spoiled struct {
+	name, fault string
+	offset      int
+}
+
+// describeSpoiled numbers the lines in one pass over the text, however many columns there are.
+func (l *layout) describeSpoiled(columns []spoiled) (skipped []format.Skipped) {
+	lines := map[int]int{}
+	for _, c := range columns {
+		lines[c.offset] = 0
 	}
-	return line
+	at, line := 0, 1
+	for _, offset := range slices.Sorted(maps.Keys(lines)) {
+		at, line = offset, line+bytes.Count(l.text[at:offset], newline)
+		lines[offset] = line
+	}
+	for _, c := range columns {
+		cell, _, _, _ := l.cell(c.offset)
+		skipped = append(skipped, format.Skipped{Name: c.name, Reason: fmt.Sprintf("line %d: %s %s", lines[c.offset], excerpt(cell), c.fault)})
+	}
+	return skipped
+}
+
+// excerpt quotes the start of a cell, which may be as long as the file.
+func excerpt(cell []byte) string {
+	const shown = 40
+	if end := utf8.UTFMax * shown; len(cell) > end {
+		cell = bytes.ToValidUTF8(cell[:end], nil)
+	}
+	return fmt.Sprintf("%.*q", shown, charset.UTF8(cell))
 }

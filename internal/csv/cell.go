@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tensorbench/tensorbench/internal/charset"
 	"github.com/tensorbench/tensorbench/internal/decimal"
 )
 
@@ -47,7 +48,7 @@ func (n notation) read(cell []byte) (int64, kind) {
 	if first := cell[0] | 0x20; 'a' <= first && first <= 'z' {
 		return 0, textCell
 	}
-	cell = toUTF8(cell)
+	cell = charset.UTF8(cell)
 	if rest, ok := bytes.CutPrefix(cell, []byte("−")); ok {
 		cell = append([]byte{'-'}, rest...)
 	}
@@ -116,5 +117,5 @@ func guessKind(cell []byte) kind {
 
 // name returns a header cell as a column's name, on one line.
 func name(cell []byte) string {
-	return strings.Join(strings.Fields(strings.ReplaceAll(string(toUTF8(cell)), `""`, `"`)), " ")
+	return strings.Join(strings.Fields(strings.ReplaceAll(string(charset.UTF8(cell)), `""`, `"`)), " ")
 }

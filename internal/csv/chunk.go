@@ -12,7 +12,6 @@ import (
 type chunk struct {
 	*layout
 	from, to           int // in the text
-	newlines           int
 	columns            [][]int64
 	firstRow, capacity int // its stretch of the columns
 
@@ -110,7 +109,7 @@ func (c *chunk) parseRow(start int) (next int, err error) {
 			return 0, err
 		}
 		if len(cell) > 0 {
-			return 0, format.Corruptf("line %d has more cells than the table's %d columns: %.40q is left over", c.line(start), len(c.parts), cell)
+			return 0, format.Corruptf("line %d has more cells than the table's %d columns: %s is left over", c.line(start), len(c.parts), excerpt(cell))
 		}
 	}
 	return at, nil

@@ -8,12 +8,11 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"runtime"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/tensorbench/tensorbench/internal/charset"
+	"github.com/tensorbench/tensorbench/internal/fanout"
 	"github.com/tensorbench/tensorbench/internal/format"
 )
 
@@ -25,15 +24,23 @@ type Options struct {
 	SkipLines int
 }
 
-// chunkBytes is the text that one goroutine parses at a time.
-const chunkBytes = 1 << 20
+const (
+	maxColumns     = 250_000
+	maxHeaderBytes = 16 << 20
+)
+
+var newline = []byte{'\n'}
+
+// chunkBytes is the text that one goroutine parses at a time. A chunk keeps
+// some bytes for each column, which must stay a small part of its text.
+func chunkBytes(columns int) int { return max(1<<20, 256*columns) }
 
 // Parse reads a table. The result does not share file.
 func Parse(ctx context.Context, file []byte, opts Options) (*format.Contents, error) {
 	return parse(ctx, file, opts, chunkBytes)
 }
 
-func parse(ctx context.Context, file []byte, opts Options, chunkBytes int) (*format.Contents, error) {
+func parse(ctx context.Context, file []byte, opts Options, chunkBytes func(columns int) int) (*format.Contents, error) {
 	contents := new(format.Contents)
 	text, err := decode(file)
 	if err != nil {
@@ -47,15 +54,14 @@ func parse(ctx context.Context, file []byte, opts Options, chunkBytes int) (*for
 	text = l.text
 	var chunks []*chunk
 	for start := l.start; start < len(text); {
-		end := l.recordAfter(start, start+chunkBytes)
+		end := l.recordAfter(start, start+chunkBytes(len(l.names)))
 		chunks = append(chunks, &chunk{layout: l, from: start, to: end})
 		start = end
 	}
 	err = inParallel(ctx, chunks, func(c *chunk) error {
 		// A row takes a line, and a byte a cell. The second bound keeps a wide
 		// header above many blank lines from claiming much memory.
-		c.newlines = bytes.Count(text[c.from:c.to], newline)
-		c.capacity = min(c.newlines, (c.to-c.from)/len(l.names)+1)
+		c.capacity = min(bytes.Count(text[c.from:c.to], newline), (c.to-c.from)/len(l.names)+1)
 		if text[c.to-1] != '\n' {
 			c.capacity++
 		}
@@ -64,7 +70,10 @@ func parse(ctx context.Context, file []byte, opts Options, chunkBytes int) (*for
 	if err != nil {
 		return nil, err
 	}
-	columns := allocate(chunks, len(l.names))
+	columns, err := allocate(ctx, chunks, len(l.names))
+	if err != nil {
+		return nil, err
+	}
 	if err := inParallel(ctx, chunks, (*chunk).parse); err != nil {
 		return nil, err
 	}
@@ -72,49 +81,45 @@ func parse(ctx context.Context, file []byte, opts Options, chunkBytes int) (*for
 	return contents, nil
 }
 
+// decode returns text whose lines end in "\n" or "\r\n". For most files that is the file itself.
+func decode(file []byte) ([]byte, error) {
+	text := charset.Narrow(file)
+	head := text[:min(len(text), 64<<10)]
+	if i := bytes.IndexByte(head, 0); i >= 0 {
+		return nil, format.Unsupportedf("not text: byte %d is zero", i)
+	}
+	// A line feed soon after the first carriage return shows that it ended no line by itself.
+	if end := bytes.IndexAny(text[:min(len(text), maxHeaderBytes)], "\r\n"); end >= 0 && !bytes.Contains(text[end:min(len(text), end+len(head))], newline) {
+		text = bytes.ReplaceAll(text, []byte{'\r'}, newline)
+	}
+	return text, nil
+}
+
 // allocate gives each chunk its stretch of each column.
-func allocate(chunks []*chunk, width int) [][]int64 {
+func allocate(ctx context.Context, chunks []*chunk, width int) ([][]int64, error) {
 	rows := 0
 	for _, c := range chunks {
 		c.firstRow, rows = rows, rows+c.capacity
 	}
+	if err := format.CheckFits(8 * float64(rows) * float64(width)); err != nil {
+		return nil, err
+	}
 	columns := make([][]int64, width)
 	// Clearing fresh memory is slow enough to be worth sharing out.
-	var group sync.WaitGroup
-	stride := max(1, min(runtime.GOMAXPROCS(0), len(chunks)))
-	for first := range stride {
-		group.Go(func() {
-			for i := first; i < width; i += stride {
-				columns[i] = make([]int64, rows)
-			}
-		})
-	}
-	group.Wait()
+	err := fanout.Each(ctx, fanout.Workers(len(chunks)), width, func(_, i int) error {
+		columns[i] = make([]int64, rows)
+		return nil
+	})
 	for _, c := range chunks {
 		c.columns = columns
 	}
-	return columns
+	return columns, err
 }
 
 // inParallel returns the error of the earliest chunk that fails.
 func inParallel(ctx context.Context, chunks []*chunk, work func(*chunk) error) error {
-	errs := make([]error, len(chunks))
-	group, failed := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, c := range chunks {
-		if failed.Err() != nil {
-			break
-		}
-		group.Go(func() error {
-			errs[i] = format.CatchFault(func() error { return work(c) })
-			return errs[i]
-		})
-	}
-	_ = group.Wait() // it reports the first in time, not in the file
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
+	err := fanout.Each(ctx, fanout.Workers(len(chunks)), len(chunks), func(_, i int) error {
+		return format.CatchFault(func() error { return work(chunks[i]) })
+	})
+	return cmp.Or(err, ctx.Err())
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -14,7 +15,7 @@ import (
 
 // describe returns all that a caller can see of a table but the notes.
 func describe(t *testing.T, text string, opts Options, chunkBytes int) string {
-	contents, err := parse(t.Context(), []byte(text), opts, chunkBytes)
+	contents, err := parse(t.Context(), []byte(text), opts, func(int) int { return chunkBytes })
 	if err != nil {
 		if !errors.Is(err, format.ErrCorrupt) && !errors.Is(err, format.ErrUnsupported) {
 			t.Errorf("an error of no kind: %v", err)
@@ -124,7 +125,7 @@ var cases = []struct {
 
 func TestCases(t *testing.T) {
 	for _, c := range cases {
-		for _, size := range []int{1, 7, chunkBytes} {
+		for _, size := range []int{1, 7, 1 << 20} {
 			got := describe(t, c.text, c.opts, size)
 			if start, cut := strings.CutSuffix(c.want, "…"); got != c.want && (!cut || !strings.HasPrefix(got, start)) {
 				t.Errorf("%s, in chunks of %d:\n got %s\nwant %s", c.name, size, got, c.want)
@@ -153,6 +154,29 @@ func TestBlankLinesUnderAWideHeaderClaimLittleMemory(t *testing.T) {
 	}
 }
 
+func TestLimits(t *testing.T) {
+	row := strings.Repeat("1,", maxColumns-1) + "7"
+	if got := describe(t, "x"+strings.Repeat(",x", 40_000)+"\r"+row[:80_001]+"\r", Options{}, 1<<20); !strings.HasSuffix(got, "x_40001=[1]") {
+		t.Errorf("a wide table with CR line ends gave ...%s", got[max(0, len(got)-80):])
+	}
+	if got := describe(t, row, Options{}, 1<<20); !strings.HasSuffix(got, "column_250000=[7]") {
+		t.Errorf("the widest table gave ...%s", got[max(0, len(got)-80):])
+	}
+	for want, text := range map[string]string{
+		"line 2 has more cells than the limit of 250000 columns": "title\n" + row + ",1\n",
+		"line 1: the header is longer than the limit of 16 MiB":  strings.Repeat("x", maxHeaderBytes) + "\n1\n",
+	} {
+		if got := describe(t, text, Options{}, 1<<20); got != "error: "+want {
+			t.Errorf("got %.80q, want %q", got, want)
+		}
+	}
+	tall := strings.Repeat("1,2,3,5\n", 1<<20)
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(30 << 20))
+	if got := describe(t, tall, Options{}, 1<<20); !strings.HasPrefix(got, "error: it needs 32 MiB of memory, and this process may use 30 MiB") {
+		t.Errorf("got %.80q", got)
+	}
+}
+
 // However the text is cut into chunks, the result must be the same.
 func FuzzParse(f *testing.F) {
 	for i, c := range cases {
@@ -164,7 +188,7 @@ func FuzzParse(f *testing.F) {
 			Decimal:   []rune{0, 0, ',', '.'}[choice>>2&3],
 			Header:    []*bool{nil, nil, new(true), new(false)}[choice>>4&3],
 		}
-		if whole, cut := describe(t, text, opts, chunkBytes), describe(t, text, opts, 1+int(choice>>6)*5); whole != cut {
+		if whole, cut := describe(t, text, opts, 1<<20), describe(t, text, opts, 1+int(choice>>6)*5); whole != cut {
 			t.Errorf("%q:\nwhole %s\n  cut %s", text, whole, cut)
 		}
 	})

@@ -36,6 +36,9 @@ func (l *layout) findHeader(s sample, given *bool, notes *format.Contents) error
 			return err
 		}
 	}
+	if r.end-r.start > maxHeaderBytes {
+		return format.Unsupportedf("line %d: the header is longer than the limit of %d MiB", s.line(r.start), maxHeaderBytes>>20)
+	}
 	// NumPy's savetxt writes the header as a comment.
 	r.cells[0] = bytes.TrimPrefix(r.cells[0], []byte("# "))
 	for _, cell := range r.cells[:max(r.filled(), min(width, len(r.cells)))] {

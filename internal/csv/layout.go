@@ -42,6 +42,9 @@ func detectLayout(text []byte, opts Options, notes *format.Contents) (*layout, e
 	if len(s.records) == 0 {
 		return nil, format.Corruptf("there is no table: the file is empty")
 	}
+	if last := s.records[len(s.records)-1]; len(last.cells) > maxColumns {
+		return nil, format.Unsupportedf("line %d has more cells than the limit of %d columns", s.line(last.start), maxColumns)
+	}
 	l := &layout{scanner: s.scanner}
 	if err := l.findHeader(s, opts.Header, notes); err != nil {
 		return nil, err
@@ -134,8 +137,8 @@ func chooseDelimiter(text []byte, start int, opts Options) (sample, error) {
 	case opts.Decimal == ',':
 		return single, nil
 	case opts.Decimal == 0 && pair > 0:
-		return best, format.Corruptf("line %d: %.40q is one number with a decimal comma, or two numbers; set the decimal mark",
-			best.line(r.start), bytes.TrimSpace(text[r.start:r.end]))
+		return best, format.Corruptf("line %d: %s is one number with a decimal comma, or two numbers; set the decimal mark",
+			best.line(r.start), excerpt(bytes.TrimSpace(text[r.start:r.end])))
 	}
 	return best, nil
 }

@@ -103,7 +103,8 @@ func (r record) filled() int {
 }
 
 // records yields the records that are not blank, reusing their cells. It
-// leaves the reporting of bad quotes to the parser.
+// leaves the reporting of bad quotes to the parser, and ends with the first
+// record that has more than maxColumns cells.
 func (s scanner) records(start int) iter.Seq[record] {
 	return func(yield func(record) bool) {
 		r := record{end: start}
@@ -112,7 +113,10 @@ func (s scanner) records(start int) iter.Seq[record] {
 			for last := false; !last; {
 				var cell []byte
 				cell, r.end, last, _ = s.cell(r.end)
-				r.cells = append(r.cells, cell)
+				if r.cells = append(r.cells, cell); len(r.cells) > maxColumns {
+					yield(r)
+					return
+				}
 			}
 			if r.filled() > 0 && !yield(r) {
 				return

@@ -42,6 +42,9 @@ func Parse(file []byte) (tensor.Tensor, error) {
 	if err != nil {
 		return tensor.Tensor{}, err
 	}
+	if size, err := tensor.ByteSize(dtype, h.shape...); err == nil && size < len(data) && Matches(data[size:]) {
+		return tensor.Tensor{}, format.Unsupportedf("several arrays were saved to it one after another; save them with numpy.savez")
+	}
 	t, err := format.Array(dtype, h.shape, data, strings.HasPrefix(h.descr, ">"))
 	if err == nil && h.columnMajor {
 		t = toRowMajor(t)

@@ -50,7 +50,8 @@ func ParseArchive(ctx context.Context, file []byte) (*format.Contents, error) {
 }
 
 func checkMembers(members []*zip.File, left uint64) error {
-	seen := map[string]bool{}
+	const deflateRatio = 1032 // the most that the method can give
+	seen, unpacked := map[string]bool{}, 0.0
 	for _, member := range members {
 		name := strings.TrimSuffix(member.Name, ".npy")
 		switch {
@@ -62,10 +63,14 @@ func checkMembers(members []*zip.File, left uint64) error {
 			return format.Corruptf("two members are named %q", name)
 		case member.CompressedSize64 > left: // which also rules out a bomb of overlapping members
 			return format.Corruptf("member %q claims %d bytes, more than the archive holds", member.Name, member.CompressedSize64)
+		case member.Method == zip.Deflate && member.UncompressedSize64 > deflateRatio*(member.CompressedSize64+1):
+			return format.Corruptf("member %q claims to unpack %d bytes to %d", member.Name, member.CompressedSize64, member.UncompressedSize64)
+		case member.Method == zip.Deflate:
+			unpacked += float64(member.UncompressedSize64)
 		}
 		seen[name], left = true, left-member.CompressedSize64
 	}
-	return nil
+	return format.CheckFits(unpacked)
 }
 
 func parseMember(ctx context.Context, file []byte, member *zip.File) (tensor.Tensor, error) {
