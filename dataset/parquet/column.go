@@ -2,14 +2,13 @@ package parquet
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 
 	pq "github.com/parquet-go/parquet-go"
+	pqformat "github.com/parquet-go/parquet-go/format"
 
 	"github.com/tensorbench/tensorbench/internal/format"
 	"github.com/tensorbench/tensorbench/tensor"
@@ -22,6 +21,7 @@ type column struct {
 	dtype  tensor.DType
 	inList int // the definition level from which a value has a place in its innermost list
 
+	chunks      [][]page
 	data        []byte
 	repetitions []byte // of each value, in a column of lists
 	isNull      []bool // up to the last null
@@ -32,27 +32,58 @@ type column struct {
 	skipped string // why there is no result
 }
 
-func (c *column) read(ctx context.Context, file *pq.File, data []byte) error {
-	var promised, stored int64
+// promised is the number of values that the footer gives the column.
+func (c *column) promised(file *pq.File) (values float64) {
 	for _, group := range file.Metadata().RowGroups {
-		chunk := &group.Columns[c.leaf.Index()].MetaData
-		if err := checkPages(data, chunk); err != nil {
+		values += float64(group.Columns[c.leaf.Index()].MetaData.NumValues)
+	}
+	return values
+}
+
+// findPages reads the page headers. It allocates nothing for the values.
+func (c *column) findPages(file *pq.File, data []byte) error {
+	for _, group := range file.Metadata().RowGroups {
+		chunk := &group.Columns[c.leaf.Index()]
+		switch {
+		case chunk.FilePath != "":
+			return format.Unsupportedf("its values are in another file, %q", chunk.FilePath)
+		case len(chunk.EncryptedColumnMetadata) > 0:
+			return format.Unsupportedf("it is encrypted")
+		}
+		pages, err := listPages(data, &chunk.MetaData)
+		if err != nil {
 			return err
 		}
-		promised, stored = promised+chunk.NumValues, stored+chunk.TotalCompressedSize
+		c.chunks = append(c.chunks, pages)
 	}
-	// A run of equal values takes almost no space, so beyond a usual ratio the
-	// memory is claimed only as values really arrive.
-	const usualRatio = 16
-	c.data = make([]byte, 0, min(promised*int64(c.dtype.Size()), usualRatio*min(stored, int64(len(data))))+8)
-	values := make([]pq.Value, 512)
-	for _, group := range file.RowGroups() {
-		if err := c.readChunk(ctx, group.ColumnChunks()[c.leaf.Index()], values); err != nil || c.skipped != "" {
-			return err
+	return nil
+}
+
+func (c *column) read(ctx context.Context, file *pq.File) error {
+	c.data = make([]byte, 0, int(c.promised(file))*c.dtype.Size())
+	d := &pageDecoder{maxRepetition: c.leaf.MaxRepetitionLevel(), maxDefinition: c.leaf.MaxDefinitionLevel()}
+	d.width = storedWidth(c.leaf)
+	for _, pages := range c.chunks {
+		d.dictionary = d.dictionary[:0]
+		for _, p := range pages {
+			if err := ctx.Err(); err != nil || c.skipped != "" {
+				return err
+			}
+			if err := d.decode(p); errors.Is(err, format.ErrUnsupported) {
+				return err
+			} else if err != nil {
+				return fmt.Errorf("the page at offset %d: %w", p.offset, err)
+			}
+			if p.Type != pqformat.DictionaryPage {
+				c.add(d, p.count)
+			}
 		}
 	}
-	if int64(c.count) != promised || int64(c.rows) != file.NumRows() {
-		return format.Corruptf("the footer promises %d values in %d rows, but there are %d in %d", promised, file.NumRows(), c.count, c.rows)
+	if c.skipped != "" {
+		return nil
+	}
+	if int64(c.rows) != file.NumRows() || c.rows == 0 && c.count > 0 {
+		return format.Corruptf("the footer promises %d rows, but there are %d", file.NumRows(), c.rows)
 	}
 	shape := c.shape()
 	if c.skipped != "" {
@@ -65,80 +96,35 @@ func (c *column) read(ctx context.Context, file *pq.File, data []byte) error {
 	return c.markNulls()
 }
 
-func (c *column) readChunk(ctx context.Context, chunk pq.ColumnChunk, values []pq.Value) error {
-	if chunk.NumValues() == 0 {
-		return nil
+// add appends the n values of the page that d holds.
+func (c *column) add(d *pageDecoder, n int) {
+	size, values := c.dtype.Size(), d.values
+	whole := size == d.width && len(values) == n*size // no null, and no narrowing
+	if whole {
+		c.data = append(c.data, values...)
 	}
-	pages := chunk.Pages()
-	defer pages.Close()
-	for c.skipped == "" {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		page, err := pages.ReadPage()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err == nil {
-			err = c.readPage(page, values)
-			pq.Release(page)
-		}
-		if err != nil {
-			return format.Corruptf("after %d rows: %v", c.rows, err)
-		}
+	if whole && c.inList == 0 {
+		c.count, c.rows = c.count+n, c.rows+n
+		return
 	}
-	return nil
-}
-
-func (c *column) readPage(page pq.Page, values []pq.Value) error {
-	// Plain numbers without nulls or lists are already laid out as a tensor.
-	if page.Dictionary() == nil && page.NumNulls() == 0 && c.inList == 0 && c.dtype.Size() >= 4 {
-		decoded := page.Data()
-		if data, _ := decoded.Data(); int64(len(data)) == page.NumValues()*int64(c.dtype.Size()) {
-			c.data = append(c.data, data...)
-			c.count, c.rows = c.count+int(page.NumValues()), c.rows+int(page.NumValues())
-			return nil
-		}
-	}
-	for reader := page.Values(); ; {
-		n, err := reader.ReadValues(values)
-		c.add(values[:n])
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		if n == 0 {
-			return io.ErrNoProgress
-		}
-	}
-}
-
-func (c *column) add(values []pq.Value) {
-	size, present := c.dtype.Size(), c.leaf.MaxDefinitionLevel()
-	for _, v := range values {
-		if v.RepetitionLevel() == 0 {
+	for i := range n {
+		if c.inList == 0 || d.repetitions[i] == 0 {
 			c.rows++
 		}
 		if c.inList > 0 {
-			c.repetitions = append(c.repetitions, byte(v.RepetitionLevel()))
+			c.repetitions = append(c.repetitions, byte(d.repetitions[i]))
 		}
-		var bits uint64
-		switch level := v.DefinitionLevel(); {
-		case level < c.inList:
-			if c.skipped == "" {
-				c.skipped = fmt.Sprintf("row %d has a null or empty list", c.rows)
-			}
-		case level < present:
-			c.isNull = append(append(c.isNull, make([]bool, c.count-len(c.isNull))...), true)
-			c.nulls++
-		case c.dtype == tensor.Float16:
-			bits = uint64(binary.LittleEndian.Uint16(v.ByteArray()))
+		switch {
+		case whole:
+		case d.maxDefinition == 0 || int(d.definitions[i]) == d.maxDefinition:
+			c.data, values = append(c.data, values[:size]...), values[d.width:]
+		case int(d.definitions[i]) < c.inList:
+			c.skipped = fmt.Sprintf("row %d has a null or empty list", c.rows)
+			return
 		default:
-			bits = v.Uint64() // the stored bits, whatever the type
+			c.isNull = append(append(c.isNull, make([]bool, c.count-len(c.isNull))...), true)
+			c.data, c.nulls = append(c.data, make([]byte, size)...), c.nulls+1
 		}
-		c.data = binary.LittleEndian.AppendUint64(c.data, bits)[:len(c.data)+size]
 		c.count++
 	}
 }
@@ -179,7 +165,9 @@ func (c *column) shape() []int {
 func (c *column) markNulls() error {
 	flat, err := c.result.Reshape(c.count)
 	if err == nil && !c.dtype.IsFloat() {
-		flat, err = flat.To(tensor.Float64)
+		if err = format.CheckFits(8 * float64(c.count)); err == nil {
+			flat, err = flat.To(tensor.Float64)
+		}
 		if err == nil && slices.ContainsFunc(tensor.MustValues[float64](flat), func(v float64) bool { return math.Abs(v) >= 1<<53 }) {
 			c.skipped = "it has nulls, which need float64, and integers too large for that"
 		}

@@ -2,16 +2,15 @@ package parquet
 
 import (
 	"bytes"
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"runtime"
 	"runtime/debug"
 
 	pq "github.com/parquet-go/parquet-go"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tensorbench/tensorbench/dataset"
+	"github.com/tensorbench/tensorbench/internal/fanout"
 	"github.com/tensorbench/tensorbench/internal/format"
 	"github.com/tensorbench/tensorbench/internal/mmap"
 )
@@ -60,22 +59,20 @@ func read(ctx context.Context, f *dataset.File, data []byte, names []string) err
 		return err
 	}
 
-	errs := make([]error, len(columns))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, c := range columns {
-		if c.skipped != "" {
-			continue
-		}
-		group.Go(func() error {
-			if err := guarded(func() error { return c.read(ctx, file, data) }); err != nil {
-				errs[i] = fmt.Errorf("column %q: %w", c.name, err)
-			}
-			return errs[i]
-		})
+	if err := eachColumn(ctx, columns, func(c *column) error { return c.findPages(file, data) }); err != nil {
+		return err
 	}
-	if group.Wait() != nil {
-		return cmp.Or(errs...) // the first in the file, not in time
+	needed := 0.0
+	for _, c := range columns {
+		if c.skipped == "" {
+			needed += c.promised(file) * float64(c.dtype.Size())
+		}
+	}
+	if err := format.CheckFits(needed); err != nil {
+		return err
+	}
+	if err := eachColumn(ctx, columns, func(c *column) error { return c.read(ctx, file) }); err != nil {
+		return err
 	}
 
 	for _, c := range columns {
@@ -89,6 +86,23 @@ func read(ctx context.Context, f *dataset.File, data []byte, names []string) err
 		}
 	}
 	return nil
+}
+
+// eachColumn works on those that are not skipped, and skips one that turns out to be unsupported.
+func eachColumn(ctx context.Context, columns []*column, work func(*column) error) error {
+	return fanout.Each(ctx, fanout.Workers(len(columns)), len(columns), func(_, i int) error {
+		c := columns[i]
+		if c.skipped != "" {
+			return nil
+		}
+		switch err := guarded(func() error { return work(c) }); {
+		case errors.Is(err, format.ErrUnsupported):
+			c.skipped = err.Error()
+		case err != nil:
+			return fmt.Errorf("column %q: %w", c.name, err)
+		}
+		return nil
+	})
 }
 
 func choose(all []*column, names []string) ([]*column, error) {

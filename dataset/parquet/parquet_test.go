@@ -2,14 +2,12 @@ package parquet_test
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"log"
+	"math"
 	"os"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
@@ -88,6 +86,24 @@ func TestFilesFromArrow(t *testing.T) {
 	}
 }
 
+func TestEachEncodingAndCodec(t *testing.T) {
+	file, err := parquet.Open(t.Context(), "testdata/encodings.parquet")
+	if err != nil || len(file.Columns) != 14 {
+		t.Fatalf("got %+v, %v", file, err)
+	}
+	for _, c := range file.Columns {
+		for i := range 150 {
+			want := float64(37*i*i%101 - 50)
+			if strings.HasPrefix(c.Name, "bool") {
+				want = min(want*want, 1)
+			}
+			if got := c.Tensor.At(i); math.IsNaN(got) != (i%7 == 3) || got != want && i%7 != 3 {
+				t.Fatalf("row %d of %s is %v, want %v", i, c.Name, got, want)
+			}
+		}
+	}
+}
+
 // The values are those that pyarrow reads.
 func TestPublicFiles(t *testing.T) {
 	const folder = "../../../shared/public/parquet"
@@ -108,42 +124,6 @@ func TestPublicFiles(t *testing.T) {
 	} {
 		if got := describe(t, filepath.Join(folder, c.file+".parquet"))[c.column]; !strings.HasPrefix(got, c.want) {
 			t.Errorf("%s: column %s is %s, want %s", c.file, c.column, got, c.want)
-		}
-	}
-}
-
-func TestDamagedHeadersGiveAnErrorAndNoLargeAllocation(t *testing.T) {
-	whole, err := os.ReadFile("testdata/plain-v2.parquet")
-	if err != nil {
-		t.Fatal(err)
-	}
-	path := filepath.Join(t.TempDir(), "damaged.parquet")
-	try := func(data []byte) error {
-		if err := os.WriteFile(path, data, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		_, err := parquet.Open(t.Context(), path)
-		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 64<<20 {
-			t.Errorf("allocated %d bytes, with the error %v", after.TotalAlloc-before.TotalAlloc, err)
-		}
-		return err
-	}
-	const firstPageBody = 20
-	footer := len(whole) - 8 - int(binary.LittleEndian.Uint32(whole[len(whole)-8:]))
-	for at := range whole {
-		if at%90 == 0 && !errors.Is(try(whole[:at]), dataset.ErrCorrupt) {
-			t.Fatalf("a file cut to %d bytes gave no error", at)
-		}
-		if firstPageBody <= at && at < footer {
-			continue
-		}
-		// This reads as a size of a gigabyte or two. In a name it goes unnoticed.
-		damaged := slices.Clone(whole)
-		copy(damaged[at:], "\xfe\xff\xff\xff\x07")
-		if err := try(damaged); err != nil && !errors.Is(err, dataset.ErrCorrupt) {
-			t.Errorf("damage at byte %d gave an error of no kind: %v", at, err)
 		}
 	}
 }

@@ -29,7 +29,7 @@ func leaves(file *pq.File) []*column {
 		}
 		switch logical.(type) {
 		case *pqformat.ListType:
-			if wrappers = 1; len(node.Columns()) == 1 && len(node.Columns()[0].Columns()) == 1 {
+			if wrappers = 1; len(node.Columns()) == 1 && wrapsElement(node.Columns()[0], node.Name()) {
 				wrappers = 2
 			}
 		case *pqformat.MapType:
@@ -54,6 +54,11 @@ func leaves(file *pq.File) []*column {
 	return columns
 }
 
+// wrapsElement follows the specification's rules for older lists, whose repeated group can be the element itself.
+func wrapsElement(repeated *pq.Column, list string) bool {
+	return len(repeated.Columns()) == 1 && repeated.Name() != "array" && repeated.Name() != list+"_tuple"
+}
+
 // logicalType asks the footer first, since the decoder hides types that it does
 // not know, and the decoder second, since it translates older annotations.
 func logicalType(node *pq.Column, element *pqformat.SchemaElement) pqformat.LogicalTypeValue {
@@ -68,6 +73,14 @@ func logicalType(node *pq.Column, element *pqformat.SchemaElement) pqformat.Logi
 
 var physicalTypes = map[pq.Kind]tensor.DType{
 	pq.Boolean: tensor.Bool, pq.Int32: tensor.Int32, pq.Int64: tensor.Int64, pq.Float: tensor.Float32, pq.Double: tensor.Float64,
+}
+
+// storedWidth is the bytes of a decoded value, before a small integer is narrowed.
+func storedWidth(leaf *pq.Column) int {
+	if leaf.Type().Kind() == pq.FixedLenByteArray && leaf.Type().Length() == 2 {
+		return 2
+	}
+	return physicalTypes[leaf.Type().Kind()].Size()
 }
 
 // elementType gives a reason for any column whose stored numbers are not its
@@ -87,11 +100,13 @@ func elementType(leaf *pq.Column, logical pqformat.LogicalTypeValue) (dtype tens
 		if !logical.IsSigned {
 			name = "u" + name
 		}
-		if dtype, err := tensor.ParseDType(name); err == nil {
+		if dtype, err := tensor.ParseDType(name); err == nil && storedWidth(leaf) == max(dtype.Size(), 4) {
 			return dtype, ""
 		}
 	case *pqformat.Float16Type:
-		return tensor.Float16, ""
+		if storedWidth(leaf) == 2 {
+			return tensor.Float16, ""
+		}
 	case *pqformat.StringType:
 		holds = "text"
 	}

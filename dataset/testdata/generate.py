@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,38 @@ def write_tables() -> None:
     pq.write_table(table.select(["int32", "pairs"]).slice(0, 0), folder / "empty.parquet", **common)
 
 
+def write_encodings() -> None:
+    """Each type in each of its encodings, with the codecs in turn. Row i holds (37 * i * i) % 101 - 50, or null."""
+    rows = np.arange(150)
+    values, nulls = (37 * rows * rows) % 101 - 50, rows % 7 == 3
+    ways = {
+        "bool": ["PLAIN", "RLE"],
+        "int8": ["PLAIN"],
+        "int32": ["DELTA_BINARY_PACKED", "BYTE_STREAM_SPLIT", "DICTIONARY"],
+        "int64": ["DELTA_BINARY_PACKED", "DICTIONARY"],
+        "float16": ["DELTA_BYTE_ARRAY", "BYTE_STREAM_SPLIT", "DICTIONARY"],
+        "float32": ["BYTE_STREAM_SPLIT"],
+        "float64": ["PLAIN", "DICTIONARY"],
+    }
+    encodings = {f"{dtype} {encoding}": encoding for dtype in ways for encoding in ways[dtype]}
+    codecs = itertools.cycle(["NONE", "SNAPPY", "GZIP", "BROTLI", "LZ4", "ZSTD"])
+    folder = HERE.parent / "parquet" / "testdata"
+    common = {"store_schema": False, "write_statistics": False}
+    pq.write_table(
+        pa.table({name: pa.array(values.astype(name.split()[0]), mask=nulls) for name in encodings}),
+        folder / "encodings.parquet",
+        use_dictionary=[name for name, encoding in encodings.items() if encoding == "DICTIONARY"],
+        column_encoding={name: encoding for name, encoding in encodings.items() if encoding != "DICTIONARY"},
+        compression=dict(zip(encodings, codecs, strict=False)),
+        **common,
+    )
+    one = pa.table({"x": pa.array([0x12345678], pa.int32())})
+    pq.write_table(one, folder / "checksums.parquet", compression="NONE", write_page_checksum=True, **common)
+    zeros = pa.table({"x": np.zeros(8 << 20)})
+    pq.write_table(zeros, folder / "zeros.parquet", row_group_size=8 << 20, max_rows_per_page=8 << 20, **common)
+
+
 if __name__ == "__main__":
     write_arrays()
     write_tables()
+    write_encodings()
