@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // Tree is a copy of the repository's files.
@@ -75,11 +76,21 @@ func (r *Repo) copyCommit(ctx context.Context, commit, dest, index string) error
 	if _, err := r.git(ctx, env, "read-tree", commit); err != nil {
 		return err
 	}
-	if _, err := r.git(ctx, env, "checkout-index", "--all", "--force", "--prefix="+filepath.ToSlash(dest)+"/"); err != nil {
-		return err
-	}
 	entries, err := r.list(ctx, "ls-tree", "-r", "-z", commit)
 	if err != nil {
+		return err
+	}
+	sparse, err := r.leftOut(ctx)
+	if err != nil {
+		return err
+	}
+	var wanted []byte
+	for _, entry := range entries {
+		if _, path, _ := strings.Cut(entry, "\t"); !sparse[path] {
+			wanted = append(append(wanted, path...), 0)
+		}
+	}
+	if _, err := r.feed(ctx, env, wanted, "checkout-index", "--force", "--prefix="+filepath.ToSlash(dest)+"/", "-z", "--stdin"); err != nil {
 		return err
 	}
 	for _, entry := range entries {
@@ -92,6 +103,19 @@ func (r *Repo) copyCommit(ctx context.Context, commit, dest, index string) error
 		}
 	}
 	return nil
+}
+
+// leftOut lists the files that a sparse checkout keeps from the working tree.
+// In a commit's copy they would look as if the working tree had deleted them.
+func (r *Repo) leftOut(ctx context.Context) (map[string]bool, error) {
+	entries, err := r.list(ctx, "ls-files", "-z", "-t")
+	paths := map[string]bool{}
+	for _, entry := range entries {
+		if path, skipped := strings.CutPrefix(entry, "S "); skipped && !exists(filepath.Join(r.Root, path)) {
+			paths[path] = true
+		}
+	}
+	return paths, err
 }
 
 // nested returns the repository that is checked out at path, or nil.
@@ -108,18 +132,28 @@ func (r *Repo) copyWorkingTree(ctx context.Context, dest, sandbox string) error 
 		return err
 	}
 	slices.Sort(paths)
+	// The index still lists what was in a folder that is now a file or a link.
+	notFolder := map[string]bool{}
+	replaced := func(path string) bool {
+		for i, c := range path {
+			if c == '/' && notFolder[path[:i]] {
+				return true
+			}
+		}
+		return false
+	}
 	for _, path := range slices.Compact(paths) { // a conflicted file is listed once a stage
 		from, to := filepath.Join(r.Root, path), filepath.Join(dest, path)
 		info, err := os.Lstat(from)
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case errors.Is(err, fs.ErrNotExist), Within(filepath.Dir(sandbox), from):
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), replaced(path), Within(filepath.Dir(sandbox), from):
 			continue // deleted, or our own scratch folder
 		case err == nil && info.IsDir() && r.nested(path) != nil:
 			err = r.nested(path).copyWorkingTree(ctx, to, sandbox)
 		case err == nil:
-			err = copyEntry(from, to, info)
+			err, notFolder[path] = copyEntry(from, to, info), !info.IsDir()
 		}
 		if err != nil {
 			return err
