@@ -37,8 +37,8 @@ func (m Mode) String() string {
 	return [...]string{"sum", "mean", "weighted-mean"}[m]
 }
 
-// Config configures an [Accumulator].
-type Config struct {
+// AccumulatorOptions configure an [Accumulator].
+type AccumulatorOptions struct {
 	Mode Mode
 	// ClipNorm, unless it is 0, caps the L2 norm of all layers taken together.
 	// A longer result is scaled down to it.
@@ -48,12 +48,12 @@ type Config struct {
 }
 
 // Accumulator combines the gradients of micro-batches in one buffer a layer.
-// The zero Accumulator has the zero [Config].
+// The zero Accumulator has the zero [AccumulatorOptions].
 //
 // Results have the same bits at any number of cores, provided that each layer's
 // gradients come in the same order.
 type Accumulator[T Float] struct {
-	config    Config
+	opts      AccumulatorOptions
 	storeOnce sync.Once
 	team      fanout.Team
 
@@ -66,24 +66,24 @@ type Accumulator[T Float] struct {
 }
 
 // NewAccumulator returns an empty accumulator.
-func NewAccumulator[T Float](config Config) (*Accumulator[T], error) {
+func NewAccumulator[T Float](opts AccumulatorOptions) (*Accumulator[T], error) {
 	switch {
-	case config.Mode < Sum || config.Mode > WeightedMean:
-		return nil, fmt.Errorf("%v is not Sum, Mean or WeightedMean", config.Mode)
-	case !(config.ClipNorm >= 0):
-		return nil, fmt.Errorf("ClipNorm is %v: it must be positive, or 0 for no clipping", config.ClipNorm)
+	case opts.Mode < Sum || opts.Mode > WeightedMean:
+		return nil, fmt.Errorf("%v is not Sum, Mean or WeightedMean", opts.Mode)
+	case !(opts.ClipNorm >= 0):
+		return nil, fmt.Errorf("ClipNorm is %v: it must be positive, or 0 for no clipping", opts.ClipNorm)
 	}
-	return &Accumulator[T]{config: config}, nil
+	return &Accumulator[T]{opts: opts}, nil
 }
 
 // Store returns the store that receives the flushes.
 func (a *Accumulator[T]) Store() *Store {
 	a.storeOnce.Do(func() {
-		if a.config.Store == nil {
-			a.config.Store, _ = InMemory(Options{}) // only bad options fail
+		if a.opts.Store == nil {
+			a.opts.Store, _ = InMemory(StoreOptions{}) // only bad options fail
 		}
 	})
-	return a.config.Store
+	return a.opts.Store
 }
 
 // Add adds one gradient of the named layer, with weight 1. It does not keep
@@ -98,8 +98,8 @@ func (a *Accumulator[T]) Add(layer string, grad []T) error { return a.add(layer,
 func (a *Accumulator[T]) AddWeighted(layer string, grad []T, weight float64) error {
 	rounded := T(weight)
 	switch {
-	case a.config.Mode != WeightedMean:
-		return fmt.Errorf("layer %q: a weight needs the mode WeightedMean, not %v", layer, a.config.Mode)
+	case a.opts.Mode != WeightedMean:
+		return fmt.Errorf("layer %q: a weight needs the mode WeightedMean, not %v", layer, a.opts.Mode)
 	case !isFinite(float64(rounded)):
 		return fmt.Errorf("layer %q: the weight %v is %w as a %T", layer, weight, ErrNonFinite, rounded)
 	case rounded == 0 && weight != 0:

@@ -23,25 +23,25 @@ func TestKnownResults(t *testing.T) {
 	}
 	none := math.NaN()
 	for name, test := range map[string]struct {
-		config  Config
+		opts    AccumulatorOptions
 		batches []batch
 		want    []float32
 	}{
-		"sum":              {Config{}, []batch{{[]float32{1, 2}, none}, {[]float32{3, 4}, none}}, []float32{4, 6}},
-		"mean":             {Config{Mode: Mean}, slices.Repeat([]batch{{[]float32{1, 3}, none}}, 49), []float32{1, 3}},
-		"uneven batches":   {Config{Mode: WeightedMean}, []batch{{[]float32{1, 0}, 6}, {[]float32{5, 4}, 2}}, []float32{2, 1}},
-		"missing weight":   {Config{Mode: WeightedMean}, []batch{{[]float32{4}, none}, {[]float32{8}, 3}}, []float32{7}},
-		"zero weight":      {Config{Mode: WeightedMean}, []batch{{[]float32{4}, 0}}, []float32{0}},
-		"weights cancel":   {Config{Mode: WeightedMean}, []batch{{[]float32{4}, 2}, {[]float32{1}, -2}}, []float32{6}},
-		"short enough":     {Config{ClipNorm: 5}, []batch{{[]float32{3, 4}, none}}, []float32{3, 4}},
-		"zero norm":        {Config{ClipNorm: 1}, []batch{{[]float32{0, 0}, none}}, []float32{0, 0}},
-		"squares overflow": {Config{ClipNorm: 1}, []batch{{[]float32{3e19, 4e19}, none}}, []float32{0.6, 0.8}},
-		"scale underflows": {Config{ClipNorm: 5e-20}, []batch{{[]float32{0x3p120, 0x4p120}, none}}, []float32{3e-20, 4e-20}},
-		"near the limit":   {Config{}, []batch{{[]float32{3e38}, none}, {[]float32{-3e38}, none}}, []float32{0}},
-		"clip the mean":    {Config{Mode: Mean, ClipNorm: 5}, slices.Repeat([]batch{{[]float32{3, 4}, none}}, 2), []float32{3, 4}},
-		"no values":        {Config{Mode: Mean, ClipNorm: 1}, []batch{{nil, none}, {nil, none}}, nil},
+		"sum":              {AccumulatorOptions{}, []batch{{[]float32{1, 2}, none}, {[]float32{3, 4}, none}}, []float32{4, 6}},
+		"mean":             {AccumulatorOptions{Mode: Mean}, slices.Repeat([]batch{{[]float32{1, 3}, none}}, 49), []float32{1, 3}},
+		"uneven batches":   {AccumulatorOptions{Mode: WeightedMean}, []batch{{[]float32{1, 0}, 6}, {[]float32{5, 4}, 2}}, []float32{2, 1}},
+		"missing weight":   {AccumulatorOptions{Mode: WeightedMean}, []batch{{[]float32{4}, none}, {[]float32{8}, 3}}, []float32{7}},
+		"zero weight":      {AccumulatorOptions{Mode: WeightedMean}, []batch{{[]float32{4}, 0}}, []float32{0}},
+		"weights cancel":   {AccumulatorOptions{Mode: WeightedMean}, []batch{{[]float32{4}, 2}, {[]float32{1}, -2}}, []float32{6}},
+		"short enough":     {AccumulatorOptions{ClipNorm: 5}, []batch{{[]float32{3, 4}, none}}, []float32{3, 4}},
+		"zero norm":        {AccumulatorOptions{ClipNorm: 1}, []batch{{[]float32{0, 0}, none}}, []float32{0, 0}},
+		"squares overflow": {AccumulatorOptions{ClipNorm: 1}, []batch{{[]float32{3e19, 4e19}, none}}, []float32{0.6, 0.8}},
+		"scale underflows": {AccumulatorOptions{ClipNorm: 5e-20}, []batch{{[]float32{0x3p120, 0x4p120}, none}}, []float32{3e-20, 4e-20}},
+		"near the limit":   {AccumulatorOptions{}, []batch{{[]float32{3e38}, none}, {[]float32{-3e38}, none}}, []float32{0}},
+		"clip the mean":    {AccumulatorOptions{Mode: Mean, ClipNorm: 5}, slices.Repeat([]batch{{[]float32{3, 4}, none}}, 2), []float32{3, 4}},
+		"no values":        {AccumulatorOptions{Mode: Mean, ClipNorm: 1}, []batch{{nil, none}, {nil, none}}, nil},
 	} {
-		a := must(NewAccumulator[float32](test.config))
+		a := must(NewAccumulator[float32](test.opts))
 		add := func() {
 			for _, b := range test.batches {
 				if math.IsNaN(b.weight) {
@@ -64,7 +64,7 @@ func TestKnownResults(t *testing.T) {
 func TestClippingIsGlobalOverTheWholeRangeOfFloat64(t *testing.T) {
 	for _, scale := range [][2]float64{{1, 0.5}, {1e300, 1}, {1e-200, 1e-250}, {1e300, 1e-300}} {
 		in, out := scale[0], scale[1]
-		a := must(NewAccumulator[float64](Config{ClipNorm: 5 * out}))
+		a := must(NewAccumulator[float64](AccumulatorOptions{ClipNorm: 5 * out}))
 		check(a.Add("b", []float64{0, -4 * in}))
 		check(a.Add("a", []float64{3 * in}))
 		want := Gradients[float64]{
@@ -78,7 +78,7 @@ func TestClippingIsGlobalOverTheWholeRangeOfFloat64(t *testing.T) {
 }
 
 func TestEachLayerAndWindowHasItsOwnCount(t *testing.T) {
-	a := must(NewAccumulator[float64](Config{Mode: Mean}))
+	a := must(NewAccumulator[float64](AccumulatorOptions{Mode: Mean}))
 	for _, v := range []float64{1, 2, 6} {
 		check(a.Add("often", []float64{v}))
 	}
@@ -105,7 +105,7 @@ func TestEachLayerAndWindowHasItsOwnCount(t *testing.T) {
 func TestARefusedGradientChangesNothing(t *testing.T) {
 	for _, n := range []int{3, 3*chunkLen + 5} {
 		withLast := func(v float64) []float32 { return append(normal[float32](1, n-1), float32(v)) }
-		a := must(NewAccumulator[float32](Config{Mode: WeightedMean}))
+		a := must(NewAccumulator[float32](AccumulatorOptions{Mode: WeightedMean}))
 		wantError(t, a.Add("w", []float32{float32(math.NaN())}), ErrNonFinite) // must not fix the length
 		check(a.Add("w", withLast(3e38)))
 
@@ -138,7 +138,7 @@ func TestARefusedGradientChangesNothing(t *testing.T) {
 }
 
 func TestAResultOutOfRangeIsReportedAndStaysPending(t *testing.T) {
-	single := must(NewAccumulator[float32](Config{Mode: WeightedMean}))
+	single := must(NewAccumulator[float32](AccumulatorOptions{Mode: WeightedMean}))
 	check(single.AddWeighted("w", []float32{1e38}, 1))
 	check(single.AddWeighted("w", []float32{0}, -0.999))
 	_, err := single.Reduce()
@@ -161,9 +161,9 @@ func TestAResultOutOfRangeIsReportedAndStaysPending(t *testing.T) {
 }
 
 func TestBadConfigs(t *testing.T) {
-	for _, config := range []Config{{Mode: 3}, {Mode: -1}, {ClipNorm: -1}, {ClipNorm: math.NaN()}} {
-		if _, err := NewAccumulator[float32](config); err == nil {
-			t.Errorf("accepted %+v", config)
+	for _, opts := range []AccumulatorOptions{{Mode: 3}, {Mode: -1}, {ClipNorm: -1}, {ClipNorm: math.NaN()}} {
+		if _, err := NewAccumulator[float32](opts); err == nil {
+			t.Errorf("accepted %+v", opts)
 		}
 	}
 	wantError(t, new(Accumulator[float32]).AddWeighted("w", nil, 2), nil, "WeightedMean")
@@ -179,7 +179,7 @@ func TestBitsDoNotDependOnCoresOrProcessor(t *testing.T) {
 	var first Gradients[float32]
 	for _, cores := range []int{1, 2, 3, 16} {
 		runtime.GOMAXPROCS(cores)
-		a := must(NewAccumulator[float32](Config{Mode: WeightedMean, ClipNorm: 0.7}))
+		a := must(NewAccumulator[float32](AccumulatorOptions{Mode: WeightedMean, ClipNorm: 0.7}))
 		add := func() {
 			var wg sync.WaitGroup
 			for _, n := range []int{1, 17, chunkLen, 2*chunkLen + 1, 5 * chunkLen} {
@@ -217,7 +217,7 @@ func TestBuffersLargerThanTheCache(t *testing.T) {
 }
 
 func TestConcurrentAddsAndFlushesLoseNothing(t *testing.T) {
-	a := must(NewAccumulator[float64](Config{Store: must(InMemory(Options{KeepEvery: 1}))}))
+	a := must(NewAccumulator[float64](AccumulatorOptions{Store: must(InMemory(StoreOptions{KeepEvery: 1}))}))
 	var wg sync.WaitGroup
 	for range 4 {
 		wg.Go(func() {
@@ -261,9 +261,9 @@ func TestMemoryIsOneBufferALayer(t *testing.T) {
 }
 
 func TestStatsCoverWhatIsStoredNow(t *testing.T) {
-	eachStore(t, Options{Keep: 3}, func(t *testing.T, s *Store) {
-		a := must(NewAccumulator[float32](Config{Store: s}))
-		if got := must(a.Stats(t.Context())); got != (Stats{}) {
+	eachStore(t, StoreOptions{Keep: 3}, func(t *testing.T, s *Store) {
+		a := must(NewAccumulator[float32](AccumulatorOptions{Store: s}))
+		if got := must(a.Stats(t.Context())); got != (AccumulatorStats{}) {
 			t.Errorf("at the start: %+v", got)
 		}
 		for _, v := range []float32{100, 6, 2} {
@@ -273,7 +273,7 @@ func TestStatsCoverWhatIsStoredNow(t *testing.T) {
 		must(s.Save(t.Context(), tensors{"x": tensor.Scalar(uint8(200))}))
 		check(a.Add("w", []float32{1, 1}))
 		check(a.Add("w", []float32{1, 1}))
-		want := Stats{StoreStats{Checkpoints: 3, MeanNorm: 4, MaxNorm: 6, RawBytes: 17}, 5, 2}
+		want := AccumulatorStats{StoreStats{Checkpoints: 3, MeanNorm: 4, MaxNorm: 6, RawBytes: 17}, 5, 2}
 		for _, f := range must(s.scan()) {
 			r := must(s.fs.Open(f.path))
 			want.StoredBytes += r.Size()

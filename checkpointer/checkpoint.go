@@ -93,7 +93,7 @@ func newLabels(step int64, opts []SaveOption) labels {
 // the number of gradients added so far. Steps may repeat or go back.
 func Step(step int64) SaveOption { return SaveOption{func(l *labels) { l.step = step }} }
 
-// Metric records a measurement, such as a loss, for Options.BestMetric to rank.
+// Metric records a measurement, such as a loss, for StoreOptions.BestMetric to rank.
 func Metric(name string, value float64) SaveOption {
 	return SaveOption{func(l *labels) { l.metrics[name] = ckptfile.Metric(value) }}
 }

@@ -26,7 +26,7 @@ type history struct {
 
 // write saves in both ways through two openings of the store, and carries on
 // after any failure, which must be the injected one.
-func (h *history) write(t *testing.T, fsys *vfstest.FS, opts Options, injected error) {
+func (h *history) write(t *testing.T, fsys *vfstest.FS, opts StoreOptions, injected error) {
 	failed := func(err error) bool {
 		if err != nil {
 			wantError(t, err, injected)
@@ -55,7 +55,7 @@ func (h *history) write(t *testing.T, fsys *vfstest.FS, opts Options, injected e
 
 // audit checks what a loss of power left: each file is whole, nothing that was
 // acknowledged is gone unless Keep newer ones replace it, and saving works.
-func (h *history) audit(fsys *vfstest.FS, opts Options) error {
+func (h *history) audit(fsys *vfstest.FS, opts StoreOptions) error {
 	ctx := context.Background()
 	s, err := open(fsys, crashDir, opts)
 	if err != nil {
@@ -84,12 +84,12 @@ func (h *history) audit(fsys *vfstest.FS, opts Options) error {
 
 // runWithFault fails the calls that fail picks, by number and kind. After call
 // number auditFrom, it also cuts the power in several ways.
-func runWithFault(t *testing.T, opts Options, injected error, auditFrom int, fail func(call int, op string) bool) (calls int, h history) {
+func runWithFault(t *testing.T, opts StoreOptions, injected error, auditFrom int, fail func(call int, op string) bool) (calls int, h history) {
 	fsys := vfstest.New()
 	var mu sync.Mutex
 	cutPower := func(where string) {
 		for _, rng := range []*rand.Rand{nil, rand.New(rand.NewPCG(uint64(calls), 1)), rand.New(rand.NewPCG(uint64(calls), uint64(auditFrom)))} {
-			if err := h.audit(fsys.Crash(rng), Options{Keep: opts.Keep}); err != nil {
+			if err := h.audit(fsys.Crash(rng), StoreOptions{Keep: opts.Keep}); err != nil {
 				t.Errorf("fault at %d, power lost at call %d (%s): %v", auditFrom, calls, where, err)
 			}
 		}
@@ -113,7 +113,7 @@ func runWithFault(t *testing.T, opts Options, injected error, auditFrom int, fai
 }
 
 func TestPowerLossAtEveryCall(t *testing.T) {
-	for _, opts := range []Options{{Keep: 1}, {Keep: 2, Compress: true}} {
+	for _, opts := range []StoreOptions{{Keep: 1}, {Keep: 2, Compress: true}} {
 		if _, h := runWithFault(t, opts, nil, 0, func(int, string) bool { return false }); len(h.acknowledged) != 6 {
 			t.Errorf("%d of 6 saves were acknowledged", len(h.acknowledged))
 		}
@@ -121,7 +121,7 @@ func TestPowerLossAtEveryCall(t *testing.T) {
 }
 
 func TestEveryCallFailsInTurn(t *testing.T) {
-	opts := Options{Keep: 1}
+	opts := StoreOptions{Keep: 1}
 	total, _ := runWithFault(t, opts, nil, 1<<30, func(int, string) bool { return false })
 	for n := 1; n <= total && !t.Failed(); n++ {
 		var failedOp string
@@ -147,7 +147,7 @@ func TestEveryCallFailsInTurn(t *testing.T) {
 }
 
 // failing returns a store in which calls of one kind fail while *op names it.
-func failing(opts Options) (s *Store, op *string) {
+func failing(opts StoreOptions) (s *Store, op *string) {
 	fsys, op := vfstest.New(), new(string)
 	fsys.Before = func(called, _ string) error {
 		if called == *op {
@@ -159,9 +159,9 @@ func failing(opts Options) (s *Store, op *string) {
 }
 
 func TestAFailedFlushKeepsWhatWasPending(t *testing.T) {
-	s, op := failing(Options{})
-	a := must(NewAccumulator[float32](Config{Mode: Mean, ClipNorm: 1, Store: s}))
-	unbroken := must(NewAccumulator[float32](Config{Mode: Mean, ClipNorm: 1}))
+	s, op := failing(StoreOptions{})
+	a := must(NewAccumulator[float32](AccumulatorOptions{Mode: Mean, ClipNorm: 1, Store: s}))
+	unbroken := must(NewAccumulator[float32](AccumulatorOptions{Mode: Mean, ClipNorm: 1}))
 	for i, kind := range []string{"create", "write", "sync", "close", "rename", "syncdir"} {
 		grad := normal[float32](int64(i), 100)
 		check(errors.Join(a.Add("w", grad), unbroken.Add("w", grad)))
@@ -179,7 +179,7 @@ func TestAFailedFlushKeepsWhatWasPending(t *testing.T) {
 }
 
 func TestAFailedPruningIsRetriedAndReportedByClose(t *testing.T) {
-	s, op := failing(Options{Keep: 1})
+	s, op := failing(StoreOptions{Keep: 1})
 	for _, *op = range []string{"", "remove", "", "remove"} {
 		must(s.Save(t.Context(), model(0, 1)))
 	}
@@ -188,7 +188,7 @@ func TestAFailedPruningIsRetriedAndReportedByClose(t *testing.T) {
 }
 
 func TestAReadErrorIsNotTakenForDamage(t *testing.T) {
-	s, op := failing(Options{})
+	s, op := failing(StoreOptions{})
 	must(s.Save(t.Context(), model(0, 1)))
 	for _, *op = range []string{"list", "open", "read"} {
 		if _, skipped, err := s.LatestGood(t.Context()); !errors.Is(err, syscall.ENOSPC) || errors.Is(err, ErrCorrupt) || skipped != nil {
@@ -205,7 +205,7 @@ func TestAnAsynchronousErrorIsReturnedOnce(t *testing.T) {
 		func(s *Store) error { _, err := s.Save(ctx, model(0, 1)); return err },
 		(*Store).Close,
 	} {
-		s, op := failing(Options{})
+		s, op := failing(StoreOptions{})
 		*op = "sync"
 		check(s.SaveAsync(ctx, model(0, 1)))
 		wantError(t, next(s), syscall.ENOSPC, "asynchronous", "checkpoint 0")
@@ -221,7 +221,7 @@ func TestTrainingGoesOnDuringAnAsynchronousSave(t *testing.T) {
 		}
 		return nil
 	}
-	s := must(open(fsys, crashDir, Options{}))
+	s := must(open(fsys, crashDir, StoreOptions{}))
 	ctx, cancel := context.WithCancel(t.Context())
 	const n = 2_200_000 // copied in several pieces
 	weights, metadata := model(1, n), map[string]string{"at": "1"}

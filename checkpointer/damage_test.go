@@ -30,7 +30,7 @@ func frozenTensors() tensors {
 }
 
 func TestFrozenSamplesStillLoad(t *testing.T) {
-	s := must(Open("testdata/v1", Options{ReadOnly: true}))
+	s := must(Open("testdata/v1", StoreOptions{ReadOnly: true}))
 	wantIDs(t, s, 0, 1, 2, 3)
 	for id := range int64(2) {
 		c := must(s.Get(t.Context(), id))
@@ -53,7 +53,7 @@ func TestFrozenSamplesStillLoad(t *testing.T) {
 func loadBytes(t *testing.T, id int64, data []byte) (*Checkpoint, error) {
 	fsys := new(vfs.Memory)
 	must(must(fsys.Create(fileName(id, plainExt))).WriteAt(data, 0))
-	return must(open(fsys, ".", Options{})).Latest(t.Context())
+	return must(open(fsys, ".", StoreOptions{})).Latest(t.Context())
 }
 
 func frozenFiles() (files [][]byte) {
@@ -96,7 +96,7 @@ func spoilWeights(path string) {
 
 func TestDamageIsNamedAndFallingBackIsExplicit(t *testing.T) {
 	for _, compress := range []bool{false, true} {
-		s, ctx := openTemp(t, Options{Compress: compress}), t.Context()
+		s, ctx := openTemp(t, StoreOptions{Compress: compress}), t.Context()
 		var files []string
 		for step := range int64(3) {
 			files = append(files, must(s.Save(ctx, model(step, 1000))).File)

@@ -23,7 +23,7 @@ var (
 	ErrVersion = ckptfile.ErrVersion
 	// ErrLocked means that another writer has the folder open.
 	ErrLocked = errors.New("another writer has the store open")
-	// ErrReadOnly means that the store was opened with Options.ReadOnly.
+	// ErrReadOnly means that the store was opened with StoreOptions.ReadOnly.
 	ErrReadOnly = errors.New("the store is read-only")
 	// ErrClosed means that the store was closed.
 	ErrClosed = errors.New("the store is closed")

@@ -13,7 +13,7 @@ import (
 
 // Micro-batches of 6 and 2 samples give the mean over all 8.
 func ExampleAccumulator_Reduce() {
-	acc, err := checkpointer.NewAccumulator[float32](checkpointer.Config{Mode: checkpointer.WeightedMean})
+	acc, err := checkpointer.NewAccumulator[float32](checkpointer.AccumulatorOptions{Mode: checkpointer.WeightedMean})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -36,7 +36,7 @@ func ExampleAccumulator_Reduce() {
 
 func ExampleAccumulator_Flush() {
 	ctx := context.Background()
-	acc, err := checkpointer.NewAccumulator[float32](checkpointer.Config{ClipNorm: 5})
+	acc, err := checkpointer.NewAccumulator[float32](checkpointer.AccumulatorOptions{ClipNorm: 5})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -66,7 +66,7 @@ func ExampleStore() {
 	defer os.RemoveAll(dir)
 
 	train := func(ctx context.Context, steps int64) (err error) {
-		store, err := checkpointer.Open(dir, checkpointer.Options{Keep: 3})
+		store, err := checkpointer.Open(dir, checkpointer.StoreOptions{Keep: 3})
 		if err != nil {
 			return err
 		}

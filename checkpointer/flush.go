@@ -128,7 +128,7 @@ func (a *Accumulator[T]) plan(pending []*layer[T]) (divisors []divisor, unclippe
 	norms := make([]float64, len(pending))
 	for i, l := range pending {
 		weight := l.weight
-		if a.config.Mode == Sum || weight == 0 {
+		if a.opts.Mode == Sum || weight == 0 {
 			weight = 1
 		}
 		divisors[i] = newDivisor(weight)
@@ -139,7 +139,7 @@ func (a *Accumulator[T]) plan(pending []*layer[T]) (divisors []divisor, unclippe
 		greatest := pending[slices.Index(norms, slices.Max(norms))]
 		return nil, 0, fmt.Errorf("the global norm overflows float64, most of all in layer %q: %w", greatest.name, ErrNonFinite)
 	}
-	clip := a.config.ClipNorm
+	clip := a.opts.ClipNorm
 	for i, l := range pending {
 		if clip > 0 && unclipped > clip {
 			divisors[i] = divisors[i].times(unclipped, clip)

@@ -61,14 +61,14 @@ func model(step int64, n int) tensors {
 	return tensors{"weights": tensor.Vector(normal[float32](step, n)), "bias": tensor.Vector(normal[float64](step, 3)), "step": tensor.Scalar(step)}
 }
 
-func openTemp(t *testing.T, opts Options) *Store {
+func openTemp(t *testing.T, opts StoreOptions) *Store {
 	s := must(Open(t.TempDir(), opts))
 	t.Cleanup(func() { check(s.Close()) })
 	return s
 }
 
 // eachStore runs test on an empty store of each kind.
-func eachStore(t *testing.T, opts Options, test func(*testing.T, *Store)) {
+func eachStore(t *testing.T, opts StoreOptions, test func(*testing.T, *Store)) {
 	t.Run("memory", func(t *testing.T) { test(t, must(InMemory(opts))) })
 	t.Run("folder", func(t *testing.T) { test(t, openTemp(t, opts)) })
 	opts.Compress = true

@@ -33,7 +33,7 @@ func writeUntilKilled(dir string) {
 		os.Exit(1) // the test is gone
 	}()
 	ctx := context.Background()
-	s := must(Open(dir, Options{Keep: killKeep, Compress: rand.IntN(4) == 0}))
+	s := must(Open(dir, StoreOptions{Keep: killKeep, Compress: rand.IntN(4) == 0}))
 	fmt.Println(-1)
 	for id := s.nextID; ; id++ {
 		if id%2 == 0 {
@@ -48,7 +48,7 @@ func writeUntilKilled(dir string) {
 
 func TestKilledWritersLoseNothing(t *testing.T) {
 	dir := t.TempDir()
-	reader := must(Open(dir, Options{ReadOnly: true}))
+	reader := must(Open(dir, StoreOptions{ReadOnly: true}))
 	acknowledged, midWrite := int64(-1), 0
 	for kill := range 200 {
 		cmd := exec.Command(must(os.Executable()))
@@ -70,7 +70,7 @@ func TestKilledWritersLoseNothing(t *testing.T) {
 		}
 		delay := rand.N(2*time.Since(start) + 1)
 		if kill == 0 {
-			_, err := Open(dir, Options{})
+			_, err := Open(dir, StoreOptions{})
 			wantError(t, err, ErrLocked)
 		}
 		time.Sleep(delay)

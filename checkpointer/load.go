@@ -78,7 +78,7 @@ func (s *Store) withFiles(ctx context.Context, use func([]storedFile) error) err
 	return err
 }
 
-// Best loads and verifies the checkpoint that Options.BestMetric ranks first.
+// Best loads and verifies the checkpoint that StoreOptions.BestMetric ranks first.
 // Of equals, that is the oldest.
 func (s *Store) Best(ctx context.Context) (*Checkpoint, error) {
 	if s.opts.BestMetric == "" {

@@ -31,8 +31,8 @@ func plainNorm[T Float](layers ...[]T) float64 {
 }
 
 func checkArithmetic[T Float](t *rapid.T, epsilon float64) {
-	config := Config{Mode: Mode(rapid.IntRange(0, 2).Draw(t, "mode")), ClipNorm: rapid.SampledFrom([]float64{0, 1e-3, 1, 1e6}).Draw(t, "clip")}
-	a := must(NewAccumulator[T](config))
+	opts := AccumulatorOptions{Mode: Mode(rapid.IntRange(0, 2).Draw(t, "mode")), ClipNorm: rapid.SampledFrom([]float64{0, 1e-3, 1, 1e6}).Draw(t, "clip")}
+	a := must(NewAccumulator[T](opts))
 	lengths := map[string]int{"a": rapid.IntRange(0, 70).Draw(t, "a"), "b": rapid.IntRange(1, 70).Draw(t, "b"),
 		"c": rapid.SampledFrom([]int{16, 100, 1000, 2*chunkLen + 3}).Draw(t, "c")}
 	for range 2 { // the second window reuses the buffers
@@ -45,7 +45,7 @@ func checkArithmetic[T Float](t *rapid.T, epsilon float64) {
 			for i := range grad {
 				grad[i] *= scale
 			}
-			if config.Mode == WeightedMean && rapid.Bool().Draw(t, "weighted") {
+			if opts.Mode == WeightedMean && rapid.Bool().Draw(t, "weighted") {
 				weight = float64(rapid.IntRange(-8, 64).Draw(t, "weight")) / 4
 				check(a.AddWeighted(name, grad, weight))
 			} else {
@@ -64,7 +64,7 @@ func checkArithmetic[T Float](t *rapid.T, epsilon float64) {
 		var sums, magnitudes [][]float64
 		for _, r := range want {
 			for i := range r.sum {
-				if config.Mode != Sum && r.weight != 0 {
+				if opts.Mode != Sum && r.weight != 0 {
 					r.sum[i], r.magnitude[i] = r.sum[i]/r.weight, r.magnitude[i]/math.Abs(r.weight)
 				}
 			}
@@ -78,8 +78,8 @@ func checkArithmetic[T Float](t *rapid.T, epsilon float64) {
 			t.Fatalf("unclipped norm %v, want %v", got.UnclippedNorm, norm)
 		}
 		scale := 1.0
-		if config.ClipNorm > 0 {
-			scale = min(1, config.ClipNorm/got.UnclippedNorm)
+		if opts.ClipNorm > 0 {
+			scale = min(1, opts.ClipNorm/got.UnclippedNorm)
 		}
 		var names []string
 		var values [][]T
@@ -136,7 +136,7 @@ func TestAnyTensorsAndTextRoundTrip(t *testing.T) {
 		want, metadata := rapid.MapOfN(text, anyTensor, 1, 4).Draw(t, "tensors"), rapid.MapOfN(text, text, 0, 3).Draw(t, "metadata")
 		var checksums []string
 		for _, compress := range []bool{false, true} {
-			s := must(InMemory(Options{Compress: compress}))
+			s := must(InMemory(StoreOptions{Compress: compress}))
 			must(s.Save(t.Context(), want, Metadata(metadata)))
 			got := must(s.Latest(t.Context()))
 			if !same(got.Tensors, want) || !maps.Equal(got.Metadata, metadata) {

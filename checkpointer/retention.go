@@ -7,7 +7,7 @@ import (
 )
 
 // score ranks a checkpoint by BestMetric. Lower is better, and NaN is unranked.
-func (o Options) score(info Info) float64 {
+func (o StoreOptions) score(info Info) float64 {
 	value, ok := info.Metrics[o.BestMetric]
 	switch {
 	case !ok || o.BestMetric == "":
@@ -30,7 +30,7 @@ func bestOf(scores []float64) int {
 }
 
 // expired returns the files that no rule keeps. They are given oldest first.
-func (o Options) expired(files []storedFile, scores []float64) (expired []storedFile) {
+func (o StoreOptions) expired(files []storedFile, scores []float64) (expired []storedFile) {
 	best := bestOf(scores)
 	for i, f := range files[:max(0, len(files)-o.Keep)] {
 		if i != best && (o.KeepEvery == 0 || f.id%int64(o.KeepEvery) != 0) {

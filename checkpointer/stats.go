@@ -15,8 +15,8 @@ type StoreStats struct {
 	StoredBytes int64 // of the files, headers included
 }
 
-// Stats describe an [Accumulator] and its store.
-type Stats struct {
+// AccumulatorStats describe an [Accumulator] and its store.
+type AccumulatorStats struct {
 	StoreStats
 	Accumulated    int64 // gradients accepted since the accumulator was made
 	PendingTensors int   // gradients accepted since the last flush
@@ -43,10 +43,10 @@ func (s *Store) Stats(ctx context.Context) (StoreStats, error) {
 }
 
 // Stats returns the accumulator's counts, with the figures of its store.
-func (a *Accumulator[T]) Stats(ctx context.Context) (Stats, error) {
+func (a *Accumulator[T]) Stats(ctx context.Context) (AccumulatorStats, error) {
 	a.window.Lock()
 	defer a.window.Unlock()
-	stats := Stats{Accumulated: a.accumulated.Load()}
+	stats := AccumulatorStats{Accumulated: a.accumulated.Load()}
 	for _, l := range a.layers {
 		stats.PendingTensors += l.count
 	}

@@ -17,9 +17,9 @@ import (
 	"github.com/tensorbench/tensorbench/internal/vfs"
 )
 
-// Options configure a [Store]. The zero Options keep the newest 10 checkpoints,
+// StoreOptions configure a [Store]. The zero StoreOptions keep the newest 10 checkpoints,
 // uncompressed. A checkpoint stays if any of the Keep rules wants it.
-type Options struct {
+type StoreOptions struct {
 	Keep      int // how many of the newest to keep; 0 means 10
 	KeepEvery int // also keep those whose ID is a multiple of this; 1 keeps all
 
@@ -34,7 +34,7 @@ type Options struct {
 type Store struct {
 	fs     vfs.FS
 	dir    string
-	opts   Options
+	opts   StoreOptions
 	closed atomic.Bool
 
 	// turn is held for the whole of a save, and guards the fields below.
@@ -59,7 +59,7 @@ const (
 // Open opens the store in dir. Unless opts.ReadOnly is set, it creates the
 // folder if need be and becomes its only writer, until [Store.Close] or the end
 // of the process; a second writer gets [ErrLocked].
-func Open(dir string, opts Options) (*Store, error) {
+func Open(dir string, opts StoreOptions) (*Store, error) {
 	if dir == "" {
 		return nil, errors.New("the checkpoint folder has no name; use InMemory for a store without one")
 	}
@@ -71,9 +71,9 @@ func Open(dir string, opts Options) (*Store, error) {
 }
 
 // InMemory returns an empty store that lasts as long as the process.
-func InMemory(opts Options) (*Store, error) { return open(new(vfs.Memory), ".", opts) }
+func InMemory(opts StoreOptions) (*Store, error) { return open(new(vfs.Memory), ".", opts) }
 
-func open(fsys vfs.FS, dir string, opts Options) (*Store, error) {
+func open(fsys vfs.FS, dir string, opts StoreOptions) (*Store, error) {
 	switch {
 	case opts.Keep < 0 || opts.KeepEvery < 0:
 		return nil, fmt.Errorf("options Keep (%d) and KeepEvery (%d) must not be negative; KeepEvery 1 keeps all", opts.Keep, opts.KeepEvery)

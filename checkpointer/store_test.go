@@ -20,7 +20,7 @@ import (
 
 func TestSaveAndEachWayToLoad(t *testing.T) {
 	want := model(7, 600_001) // a few blocks and a bit
-	eachStore(t, Options{}, func(t *testing.T, s *Store) {
+	eachStore(t, StoreOptions{}, func(t *testing.T, s *Store) {
 		ctx := t.Context()
 		_, err := s.Latest(ctx)
 		wantError(t, err, ErrNotFound)
@@ -75,7 +75,7 @@ func TestSaveAndEachWayToLoad(t *testing.T) {
 }
 
 func TestUnstorableSavesAreRefusedAtOnce(t *testing.T) {
-	s := must(InMemory(Options{}))
+	s := must(InMemory(StoreOptions{}))
 	one := tensor.Scalar(1.0)
 	for _, bad := range []tensors{nil, {"": one}, {"__metadata__": one}, {"\xff": one}, {"zero": {}}} {
 		wantError(t, s.SaveAsync(t.Context(), bad), nil)
@@ -90,15 +90,15 @@ func TestUnstorableSavesAreRefusedAtOnce(t *testing.T) {
 func TestRetention(t *testing.T) {
 	losses := []float64{math.NaN(), 9, 2, 7, 2, math.Inf(1), 8, 8, 8, 8, 8, 8}
 	for _, test := range []struct {
-		opts Options
+		opts StoreOptions
 		want []int64
 	}{
-		{Options{}, []int64{2, 3, 4, 5, 6, 7, 8, 9, 10, 11}},
-		{Options{Keep: 1}, []int64{11}},
-		{Options{Keep: 2, KeepEvery: 5}, []int64{0, 5, 10, 11}},
-		{Options{Keep: 1, BestMetric: "loss"}, []int64{2, 11}},
-		{Options{Keep: 1, BestMetric: "loss", HigherIsBetter: true}, []int64{5, 11}},
-		{Options{Keep: 1, BestMetric: "other"}, []int64{11}},
+		{StoreOptions{}, []int64{2, 3, 4, 5, 6, 7, 8, 9, 10, 11}},
+		{StoreOptions{Keep: 1}, []int64{11}},
+		{StoreOptions{Keep: 2, KeepEvery: 5}, []int64{0, 5, 10, 11}},
+		{StoreOptions{Keep: 1, BestMetric: "loss"}, []int64{2, 11}},
+		{StoreOptions{Keep: 1, BestMetric: "loss", HigherIsBetter: true}, []int64{5, 11}},
+		{StoreOptions{Keep: 1, BestMetric: "other"}, []int64{11}},
 	} {
 		dir := t.TempDir()
 		for i, loss := range losses { // a new writer each time, so all is learnt from the files
@@ -124,7 +124,7 @@ func TestRetention(t *testing.T) {
 }
 
 func TestNewestMeansSavedLast(t *testing.T) {
-	s := openTemp(t, Options{Keep: 3})
+	s := openTemp(t, StoreOptions{Keep: 3})
 	s.nextID = 99_999_997 // names stop sorting at 9 digits
 	saveAndList := func(steps ...int64) (kept []int64) {
 		for _, step := range steps {
@@ -150,7 +150,7 @@ func TestOtherFilesAreLeftAlone(t *testing.T) {
 	for _, name := range names {
 		check(os.WriteFile(filepath.Join(dir, name), []byte("mine"), 0o666))
 	}
-	s := must(Open(dir, Options{Keep: 1}))
+	s := must(Open(dir, StoreOptions{Keep: 1}))
 	defer s.Close()
 	for range 3 {
 		must(s.Save(t.Context(), model(0, 1)))
@@ -169,12 +169,12 @@ func TestOtherFilesAreLeftAlone(t *testing.T) {
 
 func TestOneWriterAndManyReaders(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new", "folder")
-	_, err := Open(dir, Options{ReadOnly: true})
+	_, err := Open(dir, StoreOptions{ReadOnly: true})
 	wantError(t, err, os.ErrNotExist, dir)
-	writer := must(Open(dir, Options{Keep: 1}))
-	_, err = Open(dir, Options{})
+	writer := must(Open(dir, StoreOptions{Keep: 1}))
+	_, err = Open(dir, StoreOptions{})
 	wantError(t, err, ErrLocked, dir)
-	reader := must(Open(dir, Options{ReadOnly: true}))
+	reader := must(Open(dir, StoreOptions{ReadOnly: true}))
 	_, err = reader.Save(t.Context(), model(0, 1))
 	wantError(t, err, ErrReadOnly)
 
@@ -206,31 +206,31 @@ func TestOneWriterAndManyReaders(t *testing.T) {
 	wantError(t, err, ErrClosed)
 	_, err = reader.Latest(t.Context())
 	wantError(t, err, ErrClosed)
-	check(must(Open(dir, Options{})).Close())
+	check(must(Open(dir, StoreOptions{})).Close())
 }
 
 func TestBadOptionsAndFolders(t *testing.T) {
-	for _, opts := range []Options{{Keep: -1}, {KeepEvery: -1}, {HigherIsBetter: true}} {
+	for _, opts := range []StoreOptions{{Keep: -1}, {KeepEvery: -1}, {HigherIsBetter: true}} {
 		_, err := InMemory(opts)
 		wantError(t, err, nil, "option")
 	}
-	_, err := Open("", Options{})
+	_, err := Open("", StoreOptions{})
 	wantError(t, err, nil, "InMemory")
-	_, err = Open("store_test.go", Options{})
+	_, err = Open("store_test.go", StoreOptions{})
 	wantError(t, err, nil, "store_test.go", "not a folder")
 }
 
 func TestACancelledSaveStoresNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	s := must(InMemory(Options{}))
+	s := must(InMemory(StoreOptions{}))
 	_, err := s.Save(ctx, model(0, 1))
 	wantError(t, err, context.Canceled)
 	wantIDs(t, s)
 }
 
 func TestCompressionIsMeasured(t *testing.T) {
-	s := openTemp(t, Options{Compress: true})
+	s := openTemp(t, StoreOptions{Compress: true})
 	noise := tensor.Vector(normal[float64](1, 300_000)).Bytes()
 	for i := range len(noise) / 8 {
 		noise[i] = noise[8*i+1] // the low bytes of a fraction are random
@@ -256,7 +256,7 @@ func TestCompressionIsMeasured(t *testing.T) {
 func TestLargeTensorsAreSavedAndFilledWithoutACopy(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2)) // each core has a buffer of 1 MiB
 	values := slices.Repeat([]int16{1, 2, 3, 4, 5}, 4<<20+1)
-	s, dst := openTemp(t, Options{}), make([]int16, 1+len(values))[1:]
+	s, dst := openTemp(t, StoreOptions{}), make([]int16, 1+len(values))[1:]
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	must(s.Save(t.Context(), tensors{"x": tensor.Vector(values)}))
@@ -272,7 +272,7 @@ func TestLargeTensorsAreSavedAndFilledWithoutACopy(t *testing.T) {
 
 func TestFilesAreSafetensors(t *testing.T) {
 	want := model(1, 9)
-	info := must(openTemp(t, Options{}).Save(t.Context(), want))
+	info := must(openTemp(t, StoreOptions{}).Save(t.Context(), want))
 	theirs := must(oracle.Deserialize(must(os.ReadFile(info.File))))
 	views := map[string]oracle.TensorView{}
 	for _, t := range theirs.Tensors() {
@@ -291,7 +291,7 @@ func TestFilesAreSafetensors(t *testing.T) {
 func TestDiff(t *testing.T) {
 	f32, f64 := func(v ...float32) tensor.Tensor { return tensor.Vector(v) }, func(v ...float64) tensor.Tensor { return tensor.Vector(v) }
 	long := slices.Repeat([]float32{2}, 4*chunkLen)
-	eachStore(t, Options{}, func(t *testing.T, s *Store) {
+	eachStore(t, StoreOptions{}, func(t *testing.T, s *Store) {
 		for _, test := range []struct {
 			from, to tensors
 			want     Diff

@@ -147,6 +147,10 @@ func parseSafetensors(data []byte) (*format.Contents, map[string]string, error) 
 	}
 	contents := new(format.Contents)
 	for _, entry := range header.Entries {
+		if entry.OtherType != "" {
+			contents.Skipped = append(contents.Skipped, format.Skipped{Name: entry.Name, Reason: "no tensor has the element type " + entry.OtherType})
+			continue
+		}
 		t, err := entry.View(data)
 		if err != nil {
 			return nil, nil, format.Corruptf("%v", err)

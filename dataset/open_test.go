@@ -91,6 +91,15 @@ func TestSkippedColumnsAreNamed(t *testing.T) {
 	}
 }
 
+func TestASafetensorsTypeThatNoTensorHasIsSkipped(t *testing.T) {
+	header := `{"scales":{"dtype":"F4","shape":[4],"data_offsets":[0,2]},"x":{"dtype":"U8","shape":[1],"data_offsets":[2,3]}}`
+	file := open(t, writeFile(t, "f", append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header+"\x01\x02\x07"...)))
+	wantError(t, errorOf(file.Tensor("scales")), dataset.ErrUnsupported, "F4")
+	if got := must(file.Tensor("x")).At(0); got != 7 {
+		t.Errorf("x is %v", got)
+	}
+}
+
 func TestMatrix(t *testing.T) {
 	text := "b,note,a\n"
 	for i := range 300 {

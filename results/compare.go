@@ -41,7 +41,13 @@ func Compare(base, head *Set, opts ...Option) (*Comparison, error) {
 		c.addRows(m)
 	}
 	c.judge()
-	return NewComparison(c.rows, c.warnings), nil
+	var gated []Verdict
+	for _, row := range c.rows {
+		if row.Gated {
+			gated = append(gated, row.Verdict)
+		}
+	}
+	return &Comparison{Schema: 1, Verdict: rule.Overall(gated), Warnings: append([]string{}, c.warnings...), Benchmarks: c.rows}, nil
 }
 
 type comparer struct {
@@ -79,7 +85,7 @@ func (c *comparer) addRows(m *match) {
 		return
 	}
 	hasTime := m.base.Find(rule.Time) != nil && m.head.Find(rule.Time) != nil
-	for _, unit := range m.units() {
+	for _, unit := range benchtext.UnitsOf(m.base, m.head) {
 		b, h := c.base.Units[unit], c.head.Units[unit]
 		declared := benchtext.Unit{Better: cmp.Or(h.Better, b.Better), Exact: b.Exact || h.Exact}
 		r := rule.For(unit, declared, hasTime || m.base == nil || m.head == nil, c.threshold)
@@ -89,21 +95,6 @@ func (c *comparer) addRows(m *match) {
 		row.Unit, row.Gated = unit, r.Gated
 		c.rows = append(c.rows, c.fill(row, m, r, declared.Exact))
 	}
-}
-
-func (m *match) units() []string {
-	var units []string
-	for _, b := range []*benchtext.Benchmark{m.base, m.head} {
-		if b == nil {
-			continue
-		}
-		for _, s := range b.Series {
-			if !slices.Contains(units, s.Unit) {
-				units = append(units, s.Unit)
-			}
-		}
-	}
-	return units
 }
 
 func median(s *benchtext.Series) float64 {

@@ -22,6 +22,7 @@ const (
 )
 
 // A Comparison is the verdict on a change. It marshals to the JSON that the command prints.
+// Among its gated rows, a failure or removal outranks a regression, and a regression an inconclusive row.
 type Comparison struct {
 	Schema     int      `json:"schema"`
 	Verdict    Verdict  `json:"verdict"`
@@ -53,30 +54,4 @@ type Row struct {
 	Detectable *float64 `json:"detectable,omitempty"`
 	// Note says why a row failed or could not be settled. It may have several lines.
 	Note string `json:"note,omitempty"`
-}
-
-// NewComparison sums up rows. Among the gated ones, a failure or removal
-// outranks a regression, and a regression outranks an inconclusive row.
-func NewComparison(rows []Row, warnings []string) *Comparison {
-	seen := map[Verdict]bool{}
-	for _, row := range rows {
-		if row.Gated {
-			seen[row.Verdict] = true
-		}
-	}
-	c := &Comparison{
-		Schema:     1,
-		Verdict:    Passed,
-		Warnings:   append([]string{}, warnings...),
-		Benchmarks: append([]Row{}, rows...),
-	}
-	switch {
-	case seen[Failed] || seen[Removed]:
-		c.Verdict = Failed
-	case seen[Regressed]:
-		c.Verdict = Regressed
-	case seen[Inconclusive]:
-		c.Verdict = Inconclusive
-	}
-	return c
 }

@@ -39,7 +39,7 @@ type checkpointWork[Out any] struct {
 }
 
 func (w checkpointWork[Out]) Setup(tb testing.TB, size int) checkpointInput {
-	opts := checkpointer.Options{Keep: w.saved, Compress: w.compress}
+	opts := checkpointer.StoreOptions{Keep: w.saved, Compress: w.compress}
 	store, err := checkpointer.InMemory(opts)
 	if !w.memory {
 		store, err = checkpointer.Open(tb.TempDir(), opts)

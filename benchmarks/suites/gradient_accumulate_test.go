@@ -31,7 +31,7 @@ func gradientValues(seed, n int) []float32 {
 // gradientWindow adds micro-batches of size values in all, then ends the window.
 type gradientWindow struct {
 	layers, batches int
-	config          checkpointer.Config
+	config          checkpointer.AccumulatorOptions
 	stored          bool // Flush to a memory store, in place of Reduce
 }
 
@@ -39,7 +39,7 @@ type gradientInput struct {
 	accumulator *checkpointer.Accumulator[float32]
 	names       []string
 	batches     [][][]float32 // by micro-batch, then by layer
-	config      checkpointer.Config
+	config      checkpointer.AccumulatorOptions
 }
 
 func (w gradientWindow) Setup(tb testing.TB, size int) gradientInput {
@@ -51,7 +51,7 @@ func (w gradientWindow) Setup(tb testing.TB, size int) gradientInput {
 		in.batches = append(in.batches, slices.Collect(slices.Chunk(gradientValues(batch, size), size/w.layers)))
 	}
 	var storeErr, err error
-	w.config.Store, storeErr = checkpointer.InMemory(checkpointer.Options{Keep: 1})
+	w.config.Store, storeErr = checkpointer.InMemory(checkpointer.StoreOptions{Keep: 1})
 	in.accumulator, err = checkpointer.NewAccumulator[float32](w.config)
 	if err == nil {
 		_, err = w.Run(in) // a training run allocates its buffers once
@@ -156,7 +156,7 @@ var (
 	gradientAccumulate        = gradientWindow{batches: 4}
 	gradientAccumulateOptions = []benchmarks.Option{benchmarks.Sizes(1<<14, 1<<20), gradientLayers(1, 64), gradientCheck, benchmarks.Memory()}
 
-	gradientClip        = gradientWindow{batches: 1, config: checkpointer.Config{ClipNorm: 1}}
+	gradientClip        = gradientWindow{batches: 1, config: checkpointer.AccumulatorOptions{ClipNorm: 1}}
 	gradientClipOptions = gradientAccumulateOptions
 
 	gradientFlush        = gradientWindow{layers: 16, batches: 2, stored: true}
@@ -168,7 +168,7 @@ var (
 		benchmarks.Memory(),
 	}
 
-	gradientStep = gradientWindow{layers: 64, batches: 4, config: checkpointer.Config{Mode: checkpointer.Mean, ClipNorm: 1}}
+	gradientStep = gradientWindow{layers: 64, batches: 4, config: checkpointer.AccumulatorOptions{Mode: checkpointer.Mean, ClipNorm: 1}}
 )
 
 func BenchmarkGradientAccumulate(b *testing.B) {

@@ -14,6 +14,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/bisect"
 	"github.com/tensorbench/tensorbench/internal/checkout"
 	"github.com/tensorbench/tensorbench/internal/report"
+	"github.com/tensorbench/tensorbench/internal/rule"
 	"github.com/tensorbench/tensorbench/internal/runner"
 	"github.com/tensorbench/tensorbench/results"
 )
@@ -22,7 +23,7 @@ func newBisectCommand() *cobra.Command {
 	var (
 		opts      samplingFlags
 		good, bad string
-		format    outputFormat
+		format    report.Format
 	)
 	cmd := &cobra.Command{
 		Use:   "bisect --good REV [--bad REV] --bench RE [packages]",
@@ -63,11 +64,7 @@ It exits with 0 if it names a commit, and with 2 if it cannot.`,
 				subjects[commit] = info.Subject
 			}
 			progress.clear()
-			if format == formatJSON {
-				err = report.BisectionJSON(cmd.OutOrStdout(), result, subjects)
-			} else {
-				err = report.Bisection(cmd.OutOrStdout(), result, subjects, format.style())
-			}
+			err = report.Bisection(cmd.OutOrStdout(), result, subjects, format)
 			if err == nil && result.Commit == "" {
 				return exitCode(exitError)
 			}
@@ -78,6 +75,8 @@ It exits with 0 if it names a commit, and with 2 if it cannot.`,
 	flags.StringVar(&good, "good", "", "a `revision` from before the regression")
 	flags.StringVar(&bad, "bad", "HEAD", "a `revision` that has it")
 	flags.StringVar(&opts.Unit, "unit", "", "follow this `unit`, such as sec/op, allocs/op or peak-B (default: whichever regressed most)")
+	completeRevisions(cmd, "good", "bad")
+	completeFlag(cmd, "unit", append([]string{rule.Time, "B/op", "allocs/op"}, rule.MemoryPassUnits()...)...)
 	opts.addMemoryAndProfiles(cmd)
 	opts.add(cmd, 15*time.Second)
 	addFormatFlag(cmd, &format)
@@ -119,14 +118,12 @@ func (o *oracle) answer(ctx context.Context, q bisect.Question) ([]results.Row, 
 	}
 	opts.Base, opts.Head, opts.Threshold = q.Base, q.Head, q.Threshold
 	opts.Budget *= time.Duration(q.Effort)
-	if opts.Unit == "ns/op" {
-		opts.Unit = "sec/op"
-	}
+	opts.Unit = rule.Normalise(opts.Unit)
 	if q.Row != nil {
 		opts.Packages, opts.Bench, opts.Unit = []string{q.Row.Package}, runner.PatternFor(q.Row.Name, o.procs), q.Row.Unit
 	}
 	if opts.Unit != "" {
-		opts.Memory = slices.Contains(runner.MemoryUnits(), opts.Unit)
+		opts.Memory = slices.Contains(rule.MemoryPassUnits(), opts.Unit)
 	}
 	if !q.Final {
 		opts.Profiles = ""

@@ -13,7 +13,7 @@ import (
 func newCalibrateCommand() *cobra.Command {
 	var (
 		sampling samplingFlags
-		format   outputFormat
+		format   report.Format
 	)
 	cmd := &cobra.Command{
 		Use:   "calibrate [packages]",
@@ -30,11 +30,7 @@ size. That is no error: only a failed benchmark makes it exit with 2.`,
 			if err != nil {
 				return err
 			}
-			if format == formatJSON {
-				err = report.CalibrationJSON(cmd.OutOrStdout(), c, sampling.Threshold)
-			} else {
-				err = report.Calibration(cmd.OutOrStdout(), c, sampling.Threshold, format.style())
-			}
+			err = report.Calibration(cmd.OutOrStdout(), c, sampling.Threshold, format)
 			if err == nil && c.Verdict == results.Failed {
 				return exitCode(exitError)
 			}

@@ -39,7 +39,7 @@ func wantCkpt(t *testing.T, args []string, wantCode int, phrases ...string) {
 // ckptStore makes three checkpoints, and keeps the writer open as training would.
 func ckptStore(t *testing.T) (dir string, files []string) {
 	dir = t.TempDir()
-	store, err := checkpointer.Open(dir, checkpointer.Options{})
+	store, err := checkpointer.Open(dir, checkpointer.StoreOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}

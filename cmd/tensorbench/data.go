@@ -33,12 +33,13 @@ type dataFlags struct {
 	skipLines                  int
 }
 
-func (f *dataFlags) register(cmd *cobra.Command) {
+func (f *dataFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.delimiter, "delimiter", "auto", "CSV: the character between cells, or tab")
 	flags.StringVar(&f.decimal, "decimal", "auto", "CSV: the decimal mark, . or ,")
 	flags.StringVar(&f.header, "header", "auto", "CSV: whether the first row holds names, yes or no")
 	flags.IntVar(&f.skipLines, "skip-lines", 0, "CSV: lines to pass over at the top")
+	completeFlag(cmd, "header", "auto", "yes", "no")
 }
 
 func (f *dataFlags) options() ([]dataset.FileOption, error) {

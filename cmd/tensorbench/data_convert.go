@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,6 +14,7 @@ import (
 	"github.com/tensorbench/tensorbench/dataset"
 	"github.com/tensorbench/tensorbench/internal/safetensors"
 	"github.com/tensorbench/tensorbench/internal/table"
+	"github.com/tensorbench/tensorbench/internal/vfs"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -43,14 +42,17 @@ Columns that cannot be tensors are left out and named on standard error.`,
 			if err != nil {
 				return err
 			}
-			if err := replaceWithSafetensors(cmd.Context(), out, tensors, file.Metadata); err != nil {
-				return fmt.Errorf("writing %s: %w", out, err)
+			err = vfs.Replace(out, func(w io.Writer) error {
+				return safetensors.Write(interruptibleWriter{cmd.Context(), w}, tensors, file.Metadata)
+			})
+			if err != nil {
+				return err
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "tensors written to %s: %d\n", table.Plain(out), len(tensors))
 			return err
 		},
 	}
-	flags.register(cmd)
+	flags.add(cmd)
 	cmd.Flags().StringSliceVar(&columns, "columns", nil, "write only these, and fail if one cannot be a tensor")
 	return cmd
 }
@@ -92,20 +94,6 @@ func tensorsToConvert(warnings io.Writer, file *dataset.File, names []string) (m
 		tensors[c.Name] = c.Tensor
 	}
 	return tensors, nil
-}
-
-func replaceWithSafetensors(ctx context.Context, path string, tensors map[string]tensor.Tensor, metadata map[string]string) error {
-	// Unlike os.CreateTemp, this leaves the permissions to the umask.
-	partial, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".partial-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return errors.Unwrap(err)
-	}
-	defer os.Remove(partial.Name())
-	err = safetensors.Write(interruptibleWriter{ctx, partial}, tensors, metadata)
-	if err := errors.Join(err, partial.Sync(), partial.Close()); err != nil {
-		return err
-	}
-	return os.Rename(partial.Name(), path)
 }
 
 // interruptibleWriter lets Ctrl-C stop the writing of one huge tensor.

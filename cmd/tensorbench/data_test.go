@@ -21,6 +21,23 @@ func runDataCommand(t *testing.T, args ...string) (stdout, stderr string, err er
 	return out.String(), errs.String(), err
 }
 
+type dataReport struct {
+	Schema   int
+	Tensors  []dataTensor
+	Skipped  []struct{ Name string }
+	Metadata map[string]string
+}
+
+type dataTensor struct {
+	Name, DType string
+	Shape       []int
+	Bytes       int
+	Stats       struct {
+		Min, Mean, Max *float64
+		NaN, Inf       int
+	}
+}
+
 func inspectDataAsJSON(t *testing.T, args ...string) dataReport {
 	t.Helper()
 	out, _, err := runDataCommand(t, append([]string{"inspect", "--format", "json"}, args...)...)

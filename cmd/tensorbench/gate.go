@@ -67,6 +67,7 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 	flags.StringVar(&opts.Base, "base", "", "compare with the merge base with this `revision` (default: the pull request's target, or the main branch)")
 	flags.StringVar(&save, "save", "", "write base.txt and head.txt, as benchmark text, and the profiles to this `folder`")
 	flags.StringVar(&opts.PolicyFile, "policy", "", "the policy `file` (default: "+policy.FileName+", here or above)")
+	completeRevisions(cmd, "base")
 	addAllowRemovedFlag(cmd, &opts.AllowRemoved)
 	opts.addMemoryAndProfiles(cmd)
 	opts.add(cmd, time.Minute)

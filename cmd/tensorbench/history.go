@@ -54,7 +54,7 @@ func (f *storeFlags) load(cmd *cobra.Command, keep func(record.Key) bool) (*hist
 func newHistoryCommand() *cobra.Command {
 	var (
 		store     storeFlags
-		format    outputFormat
+		format    report.Format
 		threshold float64
 		bench     string
 	)
@@ -79,10 +79,7 @@ drifted. Runs from different machines or toolchains are never compared with each
 			if len(h.Series) == 0 {
 				return fmt.Errorf("no recorded benchmark matches --bench %q", bench)
 			}
-			if format == formatJSON {
-				return report.HistoryJSON(cmd.OutOrStdout(), h, h.Analyse(threshold))
-			}
-			return report.History(cmd.OutOrStdout(), h, h.Analyse(threshold), format.style())
+			return report.History(cmd.OutOrStdout(), h, h.Analyse(threshold), format)
 		},
 	}
 	cmd.Flags().StringVar(&bench, "bench", ".", "only the benchmarks whose names match this `pattern`")

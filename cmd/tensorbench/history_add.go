@@ -44,10 +44,10 @@ hash or tag in its name. It stores all files or none, and each only once.`,
 // adder turns files into runs of the history.
 type adder struct {
 	// current says that what a file does not tell is as it is here and now.
-	current                         bool
-	store                           storeFlags
-	commit, time, toolchain, runner string
-	repo                            *checkout.Repo // nil outside one
+	current                              bool
+	store                                storeFlags
+	commit, time, toolchain, machineName string
+	repo                                 *checkout.Repo // nil outside one
 }
 
 func (a *adder) command(cmd *cobra.Command) *cobra.Command {
@@ -55,7 +55,8 @@ func (a *adder) command(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(&a.commit, "commit", "", "the `revision` that was measured")
 	cmd.Flags().StringVar(&a.time, "time", "", "its `date`, such as 2026-01-31, if git does not know the commit")
 	cmd.Flags().StringVar(&a.toolchain, "toolchain", "", "the `version` of Go that built it")
-	cmd.Flags().StringVar(&a.runner, "machine", "", "a `name` that tells this machine from others with the same CPU")
+	cmd.Flags().StringVar(&a.machineName, "machine", "", "a `name` that tells this machine from others with the same CPU")
+	completeRevisions(cmd, "commit")
 	a.store.add(cmd, "")
 	return cmd
 }
@@ -122,7 +123,7 @@ func (a *adder) place(cmd *cobra.Command, run *history.Run, path string, lines m
 		}
 	}
 	line := func(key string) string { return strings.Join(lines[key], "") }
-	run.Runner, run.Toolchain = a.runner, cmp.Or(run.Toolchain, a.toolchain, line("toolchain"))
+	run.MachineName, run.Toolchain = a.machineName, cmp.Or(run.Toolchain, a.toolchain, line("toolchain"))
 	if run.Toolchain == "" && a.current {
 		version, _ := exec.CommandContext(cmd.Context(), "go", "env", "GOVERSION").Output()
 		run.Toolchain = strings.TrimSpace(string(version))

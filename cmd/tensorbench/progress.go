@@ -51,8 +51,7 @@ func (p *progress) show(state runner.Progress) {
 	case time.Since(p.shownAt) < pause:
 		return
 	case p.columns > 0:
-		runes := []rune(line)
-		fmt.Fprint(p.out, "\r\x1b[K", string(runes[:min(len(runes), p.columns-1)]))
+		p.draw(line)
 	default:
 		fmt.Fprintln(p.out, line)
 	}
@@ -61,6 +60,11 @@ func (p *progress) show(state runner.Progress) {
 
 func (p *progress) clear() {
 	if p.columns > 0 {
-		fmt.Fprint(p.out, "\r\x1b[K")
+		p.draw("")
 	}
+}
+
+// draw overwrites the line with spaces instead of an escape code, which not every Windows console obeys.
+func (p *progress) draw(line string) {
+	fmt.Fprintf(p.out, "\r%-*.*s\r", p.columns-1, p.columns-1, line)
 }

@@ -29,17 +29,22 @@ type reportFlags struct {
 
 // plainViews need nothing but the verdict.
 func plainViews() map[string]func(io.Writer, *record.Record) error {
-	return map[string]func(io.Writer, *record.Record) error{
+	views := map[string]func(io.Writer, *record.Record) error{
 		"csv":          report.CSV,
 		"junit":        report.JUnit,
 		"summary":      report.Summary,
 		"comment":      report.Comment,
 		"annotations":  report.Annotations,
 		"code-quality": report.CodeQuality,
-		"text":         func(w io.Writer, r *record.Record) error { return report.Comparison(w, r, report.Text) },
-		"markdown":     func(w io.Writer, r *record.Record) error { return report.Comparison(w, r, report.Markdown) },
-		"json":         func(w io.Writer, r *record.Record) error { return report.JSON(w, r) },
 	}
+	for _, format := range []report.Format{report.Text, report.Markdown, report.JSON} {
+		views[string(format)] = func(w io.Writer, r *record.Record) error { return report.Comparison(w, r, format) }
+	}
+	return views
+}
+
+func reportFormats() []string {
+	return append([]string{"html"}, slices.Sorted(maps.Keys(plainViews()))...)
 }
 
 func newReportCommand() *cobra.Command {
@@ -71,6 +76,7 @@ func newReportCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.format, "format", "html", "one of the `formats` above")
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "the `file` to write, or - for standard output")
 	cmd.Flags().BoolVar(&f.withHistory, "history", false, "add the history to the HTML; each --history flag below implies this")
+	completeFlag(cmd, "format", reportFormats()...)
 	f.store.add(cmd, "history-")
 	addLimitsFlag(cmd, &f.limits)
 	addThresholdFlag(cmd, &f.threshold)
@@ -83,7 +89,7 @@ func (f *reportFlags) run(cmd *cobra.Command, args []string) error {
 		view, f.output = func(w io.Writer, r *record.Record) error { return f.html(cmd, w, r) }, cmp.Or(f.output, "report.html")
 	}
 	if view == nil {
-		return fmt.Errorf("--format %s: use html, %s", f.format, strings.Join(slices.Sorted(maps.Keys(plainViews())), ", "))
+		return fmt.Errorf("--format %s: use one of %s", f.format, strings.Join(reportFormats(), ", "))
 	}
 	for _, path := range args {
 		if sameFile(path, f.output) {

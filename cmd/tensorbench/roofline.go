@@ -12,7 +12,7 @@ import (
 
 func newRooflineCommand() *cobra.Command {
 	var (
-		format outputFormat
+		format report.Format
 		saved  string
 	)
 	cmd := &cobra.Command{
@@ -39,10 +39,7 @@ in it that reports B/s or FLOP/s is shown as a share of the limit that binds it.
 			if r != nil && len(placed.Workloads) == 0 {
 				return fmt.Errorf("no benchmark in %s reports B/s or FLOP/s: call b.SetBytes, or use package benchmarks", inputName(args[0]))
 			}
-			if format == formatJSON {
-				return report.JSON(cmd.OutOrStdout(), placed)
-			}
-			return report.Roofline(cmd.OutOrStdout(), placed, format.style())
+			return report.Roofline(cmd.OutOrStdout(), placed, format)
 		},
 	}
 	addLimitsFlag(cmd, &saved)

@@ -17,7 +17,7 @@ func newRunCommand() *cobra.Command {
 	var (
 		opts      = runner.RunOptions{Timeout: 10 * time.Minute}
 		selection selectionFlags
-		format    outputFormat
+		format    report.Format
 		save      string
 	)
 	cmd := &cobra.Command{
@@ -43,11 +43,7 @@ it exits with 2 if any benchmark fails or none matches.`,
 			if err != nil {
 				return err
 			}
-			if format == formatJSON {
-				err = report.RunJSON(cmd.OutOrStdout(), out)
-			} else {
-				err = report.Run(cmd.OutOrStdout(), out, format.style())
-			}
+			err = report.Run(cmd.OutOrStdout(), out, format)
 			if save != "" {
 				err = errors.Join(err, os.WriteFile(save, text, 0o644))
 			}

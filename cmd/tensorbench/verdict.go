@@ -14,7 +14,7 @@ import (
 
 // verdictFlags are shared by the commands that end in a verdict.
 type verdictFlags struct {
-	format outputFormat
+	format report.Format
 	strict bool
 }
 
@@ -26,13 +26,7 @@ func (f *verdictFlags) add(cmd *cobra.Command) {
 // finish prints the comparison and returns its exit code.
 func (f *verdictFlags) finish(cmd *cobra.Command, c *record.Record) error {
 	c.Scaling = scaling.Sweeps(c.Benchmarks)
-	var err error
-	if f.format == formatJSON {
-		err = report.JSON(cmd.OutOrStdout(), c)
-	} else {
-		err = report.Comparison(cmd.OutOrStdout(), c, f.format.style())
-	}
-	switch {
+	switch err := report.Comparison(cmd.OutOrStdout(), c, f.format); {
 	case err != nil:
 		return err
 	case c.Verdict == results.Failed:
@@ -43,13 +37,6 @@ func (f *verdictFlags) finish(cmd *cobra.Command, c *record.Record) error {
 		return exitCode(exitInconclusive)
 	}
 	return nil
-}
-
-func (f outputFormat) style() report.Style {
-	if f == formatMarkdown {
-		return report.Markdown
-	}
-	return report.Text
 }
 
 func addThresholdFlag(cmd *cobra.Command, threshold *float64) {

@@ -44,7 +44,7 @@ func run(ctx context.Context, c config, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	store, err := checkpointer.Open(c.checkpoints, checkpointer.Options{Keep: 3})
+	store, err := checkpointer.Open(c.checkpoints, checkpointer.StoreOptions{Keep: 3})
 	if err != nil {
 		return err
 	}

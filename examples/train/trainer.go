@@ -43,7 +43,7 @@ func newTrainer(d data, store *checkpointer.Store, out io.Writer) (*trainer, err
 	if err != nil {
 		return nil, err
 	}
-	grads, err := checkpointer.NewAccumulator[float64](checkpointer.Config{Mode: checkpointer.WeightedMean, ClipNorm: 1})
+	grads, err := checkpointer.NewAccumulator[float64](checkpointer.AccumulatorOptions{Mode: checkpointer.WeightedMean, ClipNorm: 1})
 	memory := &profiler.MemoryCallback{Budget: 1 << 30, Logger: slog.New(slog.DiscardHandler)}
 	return &trainer{data: d, store: store, grads: grads, memory: memory, out: out, net: newNetwork(d.inputs), loader: loader}, err
 }

@@ -75,6 +75,31 @@ func (b *Benchmark) Find(unit string) *Series {
 	return nil
 }
 
+// UnitsOf lists the units of the benchmarks, each once. Any of them may be nil.
+func UnitsOf(benchmarks ...*Benchmark) (units []string) {
+	for _, b := range benchmarks {
+		for i := 0; b != nil && i < len(b.Series); i++ {
+			if unit := b.Series[i].Unit; !slices.Contains(units, unit) {
+				units = append(units, unit)
+			}
+		}
+	}
+	return units
+}
+
+// Directions returns "higher" or "lower" for each of the units that declares it, or nil if none does.
+func Directions(units map[string]Unit) (better map[string]string) {
+	for name, unit := range units {
+		if unit.Better != "" {
+			if better == nil {
+				better = map[string]string{}
+			}
+			better[name] = unit.Better
+		}
+	}
+	return better
+}
+
 // SplitProcs splits BenchmarkX-4 into BenchmarkX and -4.
 func SplitProcs(name string) (stem, suffix string) {
 	stem = strings.TrimRight(name, "0123456789")

@@ -24,6 +24,8 @@ type Branch struct {
 	Remote string
 	// Suffix is what the names of its files end in. A branch with other files is the user's own, and is refused.
 	Suffix string
+	// MaxBytes is the size of the largest file that Each reads.
+	MaxBytes int64
 }
 
 func (b *Branch) ref() string { return "refs/heads/" + b.Name }
@@ -141,8 +143,8 @@ func (b *Branch) commit(ctx context.Context, tip string, added map[string]string
 	return b.Repo.git(ctx, []string{"GIT_AUTHOR_NAME=tensorbench", "GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME=tensorbench", "GIT_COMMITTER_EMAIL="}, args...)
 }
 
-// Each visits the files with that suffix, through one git process.
-func (b *Branch) Each(ctx context.Context, suffix string, limit int64, visit func(name string, data []byte) error) error {
+// Each visits the files through one git process.
+func (b *Branch) Each(ctx context.Context, visit func(name string, data []byte) error) error {
 	tip, err := b.tip(ctx)
 	if err != nil {
 		return err
@@ -151,7 +153,7 @@ func (b *Branch) Each(ctx context.Context, suffix string, limit int64, visit fun
 	if err != nil {
 		return err
 	}
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(blobs)), func(name string) bool { return !strings.HasSuffix(name, suffix) })
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(blobs)), func(name string) bool { return !strings.HasSuffix(name, b.Suffix) })
 	var wanted strings.Builder
 	for _, name := range names {
 		wanted.WriteString(blobs[name] + "\n")
@@ -171,7 +173,7 @@ func (b *Branch) Each(ctx context.Context, suffix string, limit int64, visit fun
 	in := bufio.NewReader(pipe)
 	for _, name := range names {
 		name = b.Name + ":" + name
-		data, err := readBlob(in, limit)
+		data, err := readBlob(in, b.MaxBytes)
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", name, err)
 		}

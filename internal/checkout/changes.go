@@ -7,7 +7,20 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
+
+// IsSource reports whether the go command builds from a file, or keeps it for tests. The name has slashes.
+func IsSource(name string) bool {
+	built := []string{".go", ".s", ".S", ".c", ".cc", ".cpp", ".h", ".hpp", ".syso", ".mod", ".sum", ".work", ".pgo"}
+	return slices.Contains(built, filepath.Ext(name)) || isTestData(name)
+}
+
+// IsOnlyCompiled reports whether a change to the file can reach a benchmark through its binary alone.
+// Any other file may be read at run time.
+func IsOnlyCompiled(name string) bool { return filepath.Ext(name) == ".go" && !isTestData(name) }
+
+func isTestData(name string) bool { return strings.Contains("/"+name, "/testdata/") }
 
 // Changes lists the files that differ between two copies, relative to their
 // roots and with slashes. Unlike git diff, it cannot touch the user's index.

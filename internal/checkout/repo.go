@@ -140,10 +140,10 @@ func (r *Repo) Status(ctx context.Context) (edited, untracked []string, err erro
 	return edited, untracked, err
 }
 
-// edited leaves out new files that are not Go source, such as the one that takes our own output.
+// edited leaves out new files that are not source, such as the one that takes our own output.
 func (r *Repo) edited(ctx context.Context) bool {
 	edited, untracked, _ := r.Status(ctx)
-	return len(edited) > 0 || slices.ContainsFunc(untracked, func(name string) bool { return strings.HasSuffix(name, ".go") })
+	return len(edited) > 0 || slices.ContainsFunc(untracked, IsSource)
 }
 
 func (r *Repo) defaultBase(ctx context.Context) (string, error) {

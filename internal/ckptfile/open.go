@@ -92,6 +92,9 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 		if !listed && !f.Foreign {
 			return nil, damaged(e.Name, "it is not in the manifest")
 		}
+		if e.OtherType != "" {
+			return nil, damaged(e.Name, "no tensor has its type, %s; dataset.Open reads the others", e.OtherType)
+		}
 		t := Tensor{e.Name, e.DType, e.Shape, e.Size, stored.Checksum, e.Offset, e.Size}
 		if f.Compressed {
 			if err := t.setRealForm(stored); err != nil {

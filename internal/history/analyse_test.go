@@ -23,7 +23,7 @@ func (m memoryStore) Add(_ context.Context, files map[string][]byte) error {
 	return nil
 }
 
-func (m memoryStore) Each(_ context.Context, _ string, _ int64, visit func(string, []byte) error) error {
+func (m memoryStore) Each(_ context.Context, visit func(string, []byte) error) error {
 	for _, name := range slices.Sorted(maps.Keys(m)) {
 		if err := visit(name, m[name]); err != nil {
 			return err
@@ -89,7 +89,7 @@ func TestAnalyse(t *testing.T) {
 			plain(run, "allocs/op", from(n, 20, 2))
 		}, nil},
 		"machines that take turns": {func(n int, run *Run) {
-			run.Runner = fmt.Sprint(n % 2)
+			run.MachineName = fmt.Sprint(n % 2)
 			plain(run, rule.Time, float64(1+n%2)*from(n, 20, 1.1))
 		}, []string{"regressed step 10% c18: c20 to c20"}},
 		"paired with each parent": {func(n int, run *Run) { paired(run, n-1, from(n, 40, 1.2)/from(n, 41, 1.2)*drifted(n)/drifted(n-1)) },

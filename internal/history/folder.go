@@ -4,19 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
+
+	"github.com/tensorbench/tensorbench/internal/vfs"
 )
 
 // A Store holds files that are only ever added. A checkout.Branch is one too.
 type Store interface {
 	// Add is safe beside other writers, and leaves no half of a file if it is killed.
 	Add(ctx context.Context, files map[string][]byte) error
-	// Each visits the files with that suffix, and refuses one that is larger than limit.
-	Each(ctx context.Context, suffix string, limit int64, visit func(name string, data []byte) error) error
+	// Each visits the files of runs, and refuses one that is too large.
+	Each(ctx context.Context, visit func(name string, data []byte) error) error
 }
 
 // Folder is a Store in a folder.
@@ -28,35 +30,19 @@ func (f Folder) Add(_ context.Context, files map[string][]byte) error {
 		return err
 	}
 	for name, data := range files {
-		if err := f.write(name, data); err != nil {
+		err := vfs.Replace(filepath.Join(string(f), name), func(w io.Writer) error {
+			_, err := w.Write(data)
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
-	if runtime.GOOS == "windows" { // which cannot sync a folder
-		return nil
-	}
-	dir, err := os.Open(string(f))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
-}
-
-func (f Folder) write(name string, data []byte) error {
-	file, err := os.CreateTemp(string(f), ".*.tmp")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), filepath.Join(string(f), name))
+	return nil
 }
 
 // Each implements Store.
-func (f Folder) Each(ctx context.Context, suffix string, limit int64, visit func(string, []byte) error) error {
+func (f Folder) Each(ctx context.Context, visit func(string, []byte) error) error {
 	entries, err := os.ReadDir(string(f))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -66,12 +52,12 @@ func (f Folder) Each(ctx context.Context, suffix string, limit int64, visit func
 	}
 	for _, entry := range entries {
 		// macOS leaves a ._ file beside each file on a foreign disk.
-		if !strings.HasSuffix(entry.Name(), suffix) || strings.HasPrefix(entry.Name(), ".") {
+		if !strings.HasSuffix(entry.Name(), extension) || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
 		path := filepath.Join(string(f), entry.Name())
-		if info, err := os.Stat(path); err == nil && (info.Size() > limit || !info.Mode().IsRegular()) {
-			return fmt.Errorf("%s is not a plain file of at most %d MiB", path, limit>>20)
+		if info, err := os.Stat(path); err == nil && (info.Size() > maxFileBytes || !info.Mode().IsRegular()) {
+			return fmt.Errorf("%s is not a plain file of at most %d MiB", path, maxFileBytes>>20)
 		}
 		data, err := os.ReadFile(path)
 		if err = errors.Join(err, ctx.Err()); err == nil {

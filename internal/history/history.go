@@ -19,7 +19,7 @@ const maxPoints = 15_000_000
 
 // OnBranch returns the Store on a branch of repo or, if remote is set, of that remote.
 func OnBranch(repo *checkout.Repo, branch, remote string) Store {
-	return &checkout.Branch{Repo: repo, Name: branch, Remote: remote, Suffix: extension}
+	return &checkout.Branch{Repo: repo, Name: branch, Remote: remote, Suffix: extension, MaxBytes: maxFileBytes}
 }
 
 // Add stores runs.
@@ -59,7 +59,7 @@ type Point struct {
 func Load(ctx context.Context, store Store, keep func(record.Key) bool) (*History, error) {
 	h := &History{}
 	byKey, points := map[record.Key]*Series{}, 0
-	err := store.Each(ctx, extension, maxFileBytes, func(name string, data []byte) error {
+	err := store.Each(ctx, func(name string, data []byte) error {
 		run, err := Decode(name, data)
 		if err != nil {
 			return err
@@ -120,6 +120,6 @@ func (h *History) sort() {
 
 // Environment names the machine and the toolchain. Values from two environments are never compared.
 func (h *Header) Environment() string {
-	parts := slices.DeleteFunc([]string{h.Runner, h.Machine.String(), h.Toolchain}, func(part string) bool { return part == "" })
+	parts := slices.DeleteFunc([]string{h.MachineName, h.Machine.String(), h.Toolchain}, func(part string) bool { return part == "" })
 	return cmp.Or(strings.Join(parts, ", "), "unknown")
 }

@@ -23,10 +23,10 @@ type Header struct {
 	// Time and then Depth, the number of the commit's ancestors, put commits in order.
 	Time  time.Time `json:"time"`
 	Depth int       `json:"depth,omitempty"`
-	// Runner is the user's name for a machine, where two have one kind of CPU.
-	Runner    string         `json:"runner,omitempty"`
-	Machine   record.Machine `json:"machine"`
-	Toolchain string         `json:"toolchain,omitempty"`
+	// MachineName is the user's name for a machine, where two have one kind of CPU.
+	MachineName string         `json:"machine_name,omitempty"`
+	Machine     record.Machine `json:"machine"`
+	Toolchain   string         `json:"toolchain,omitempty"`
 	// Base is the commit that a paired run compared with.
 	Base          string `json:"base,omitempty"`
 	BaseToolchain string `json:"base_toolchain,omitempty"`
@@ -55,7 +55,7 @@ type Row struct {
 func FromRecord(r *record.Record) *Run {
 	run := &Run{}
 	if r.Run != nil {
-		run.Header = Header{Commit: r.Run.Head, Machine: r.Run.Machine, Toolchain: r.Run.Toolchain, Base: r.Run.Base, BaseToolchain: r.Run.BaseToolchain}
+		run.Header = Header{Commit: r.Run.Head, Machine: r.Run.Machine, Toolchain: r.Run.Toolchain, Base: r.Run.Base, BaseToolchain: r.Run.BaseToolchain, Better: r.Run.Better}
 	} else {
 		run.Machine.Procs = commonProcs(r.Benchmarks)
 	}
@@ -83,14 +83,7 @@ func FromRecord(r *record.Record) *Run {
 func FromText(out *benchtext.Output) *Run {
 	run := FromRecord(record.OfRun(out))
 	run.Machine = record.MachineOf(out.Config, run.Machine.Procs)
-	for unit, declared := range out.Units {
-		if declared.Better != "" {
-			if run.Better == nil {
-				run.Better = map[string]string{}
-			}
-			run.Better[unit] = declared.Better
-		}
-	}
+	run.Better = benchtext.Directions(out.Units)
 	return run
 }
 

@@ -33,7 +33,7 @@ func runAt(n int, rows ...Row) *Run {
 
 func TestTheFrozenSampleOpens(t *testing.T) {
 	want := &Run{Header{
-		Commit: "3f2a9c1", Subject: "Check the input", Time: time.Date(2026, 1, 31, 10, 0, 0, 0, time.UTC), Depth: 42, Runner: "ci",
+		Commit: "3f2a9c1", Subject: "Check the input", Time: time.Date(2026, 1, 31, 10, 0, 0, 0, time.UTC), Depth: 42, MachineName: "ci",
 		Machine: record.Machine{OS: "linux", Arch: "amd64", CPU: "AMD EPYC", Procs: 2}, Toolchain: "go1.26.8",
 		Base: "8d04e7b", BaseToolchain: "go1.26.8", Better: map[string]string{"hits": "higher"},
 	}, []Row{

@@ -42,7 +42,7 @@ func (p *Policy) Apply(pkg, name string, rows []results.Row, measured bool, now 
 func (p *Policy) enforce(l limit, row *results.Row) {
 	// A leak below its floor cannot be told from none.
 	floor := 0.0
-	if slices.Contains(leakUnits, l.unit) {
+	if slices.Contains(rule.LeakUnits(), l.unit) {
 		floor = rule.For(l.unit, benchtext.Unit{}, true, 0).Floor
 	}
 	switch {

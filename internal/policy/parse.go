@@ -14,15 +14,15 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/tensorbench/tensorbench/internal/charset"
 	"github.com/tensorbench/tensorbench/internal/rule"
 )
 
 const (
 	version      = "1"
 	maxFileBytes = 1 << 20
+	maxEntries   = 2000 // of one list; each row is matched against them all
 )
-
-var leakUnits = []string{"leaked-B/op", "leaked-goroutines/op", "leaked-fds/op"}
 
 // Load reads a policy file. Its errors start with the path and the line.
 func Load(path string) (*Policy, error) {
@@ -49,7 +49,7 @@ func parse(path string, data []byte) (*Policy, error) {
 		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", path, maxFileBytes>>20)
 	}
 	var doc, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(bytes.NewReader(charset.UTF8(charset.Narrow(data))))
 	err := decoder.Decode(&doc)
 	if errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s:1: the file is empty; start it with version: %s", path, version)
@@ -95,12 +95,18 @@ type fields struct {
 }
 
 func (p *parser) mapping(node *yaml.Node, known ...string) fields {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
 	f := fields{node, map[string]*yaml.Node{}}
 	if node.Kind != yaml.MappingNode {
 		p.fail(node, "expected key: value lines, with the keys %s", strings.Join(known, ", "))
 		return f
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
+		if p.err != nil {
+			break // an alias can repeat a long mapping many times
+		}
 		switch key := pair[0]; {
 		case !slices.Contains(known, key.Value):
 			p.fail(key, "unknown key %q; the keys here are %s", key.Value, strings.Join(known, ", "))
@@ -119,6 +125,10 @@ func (p *parser) each(top fields, key string, add func(fields), known ...string)
 	}
 	if list.Kind != yaml.SequenceNode {
 		p.fail(list, "%s must be a list, with a - before each entry", key)
+		return
+	}
+	if len(list.Content) > maxEntries {
+		p.fail(list.Content[maxEntries], "%s has more than the limit of %d entries; one name with * can stand for many", key, maxEntries)
 		return
 	}
 	for _, entry := range list.Content {
@@ -157,10 +167,7 @@ func (p *parser) benchmarkName(f fields, key string) string {
 }
 
 func (p *parser) selector(f fields) selector {
-	unit := p.optional(f, "unit")
-	if unit == "ns/op" {
-		unit = rule.Time
-	}
+	unit := rule.Normalise(p.optional(f, "unit"))
 	return selector{p.optional(f, "package"), p.benchmarkName(f, "name"), unit, f.node.Line}
 }
 
@@ -178,12 +185,12 @@ func (p *parser) addLimit(f fields) {
 		if p.optional(f, "leaks") != "none" || f.values["unit"] != nil || f.values["max"] != nil {
 			p.fail(f.node, "write leaks: none, without unit and max")
 		}
-		for _, s.unit = range leakUnits {
+		for _, s.unit = range rule.LeakUnits() {
 			p.limits = append(p.limits, limit{s, 0})
 		}
 		return
 	}
-	units := append([]string{"B/op", "allocs/op", rule.Peak}, leakUnits...)
+	units := append([]string{"B/op", "allocs/op"}, rule.MemoryPassUnits()...)
 	if p.required(f, "unit") != "" && !slices.Contains(units, s.unit) {
 		p.fail(f.values["unit"], "a limit's unit is one of %s; time depends on the machine, so it has thresholds only", strings.Join(units, ", "))
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tensorbench/tensorbench/internal/rule"
 )
 
 // FileName is looked for from the current folder up to the repository's root.
@@ -92,15 +94,19 @@ func (p *Policy) Renamed(pkg, name string) string {
 
 // Related returns a top-level benchmark and all others that renames connect it with.
 func (p *Policy) Related(pkg, function string) []string {
-	related := []string{function}
+	neighbours := map[string][]string{}
+	for _, r := range p.renames {
+		from, _, _ := strings.Cut(r.from, "/")
+		to, _, _ := strings.Cut(r.to, "/")
+		if glob(r.pkg, pkg) {
+			neighbours[from], neighbours[to] = append(neighbours[from], to), append(neighbours[to], from)
+		}
+	}
+	related, seen := []string{function}, map[string]bool{function: true}
 	for i := 0; i < len(related); i++ {
-		for _, r := range p.renames {
-			from, _, _ := strings.Cut(r.from, "/")
-			to, _, _ := strings.Cut(r.to, "/")
-			for _, ends := range [][2]string{{from, to}, {to, from}} {
-				if ends[0] == related[i] && glob(r.pkg, pkg) && !slices.Contains(related, ends[1]) {
-					related = append(related, ends[1])
-				}
+		for _, other := range neighbours[related[i]] {
+			if !seen[other] {
+				related, seen[other] = append(related, other), true
 			}
 		}
 	}
@@ -109,5 +115,5 @@ func (p *Policy) Related(pkg, function string) []string {
 
 // NeedsMemoryPass reports whether a limit is on a unit that only the memory pass measures.
 func (p *Policy) NeedsMemoryPass() bool {
-	return slices.ContainsFunc(p.limits, func(l limit) bool { return l.unit != "B/op" && l.unit != "allocs/op" })
+	return slices.ContainsFunc(p.limits, func(l limit) bool { return slices.Contains(rule.MemoryPassUnits(), l.unit) })
 }

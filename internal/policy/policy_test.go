@@ -1,11 +1,17 @@
 package policy
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/tensorbench/tensorbench/internal/benchtext"
+	"github.com/tensorbench/tensorbench/internal/rule"
 	"github.com/tensorbench/tensorbench/results"
 )
 
@@ -71,7 +77,13 @@ func TestApply(t *testing.T) {
 		{"BenchmarkDecode", "B/op", 1, results.Regressed, lastDay, results.Regressed},
 	} {
 		rows := p.Apply(pkg, c.name, []results.Row{{Name: c.name + "-2", Unit: c.unit, Head: &c.head, Verdict: c.verdict, Gated: true}}, true, c.now)
-		if got := results.NewComparison(rows, nil).Verdict; got != c.want {
+		var gated []results.Verdict
+		for _, row := range rows {
+			if row.Gated {
+				gated = append(gated, row.Verdict)
+			}
+		}
+		if got := rule.Overall(gated); got != c.want {
 			t.Errorf("%+v: got %s from %+v", c, got, rows)
 		}
 	}
@@ -116,8 +128,38 @@ func TestMistakesNameTheirLine(t *testing.T) {
 	}
 }
 
+func TestFormsThatPeopleSave(t *testing.T) {
+	const text = "# Größe\nversion: 1\nthresholds:\n- &a {unit: gc-ns/op, threshold: 7 %}\n- *a\n"
+	encode := func(e encoding.Encoding) string {
+		saved, _ := e.NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+		return saved
+	}
+	for _, saved := range []string{
+		"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r"), "---\n" + text + "...\n", text + "\x1a",
+		encode(charmap.Windows1252), encode(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
+	} {
+		if p, err := parse("p", []byte(saved)); err != nil || p.Threshold(pkg, "BenchmarkA", "gc-sec/op", 0) != 0.07 {
+			t.Errorf("%q: got %+v, %v", saved, p, err)
+		}
+	}
+}
+
+func TestLimits(t *testing.T) {
+	for want, text := range map[string]string{
+		"p: larger than the limit of 1 MiB":                        strings.Repeat("#", maxFileBytes),
+		"p:2003: removals has more than the limit of 2000 entries": "removals:\n" + strings.Repeat("- name: '*'\n", maxEntries+1),
+		"exceeded max depth":                                       "limits: " + strings.Repeat("[", 20_000),
+	} {
+		if _, err := parse("p", []byte("version: 1\n"+text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add("version: 1\nlimits:\n- &a {name: 'Benchmark*', unit: B/op, max: 1KiB}\n- leaks: none\nwaivers:\n- {name: '*', reason: x, expires: 2027-01-01}\n---\n")
+	sample, _ := os.ReadFile("testdata/v1.yaml")
+	f.Add(string(sample))
 	f.Fuzz(func(t *testing.T, text string) {
 		if p, err := parse("p", []byte(text)); err == nil {
 			p.Apply(pkg, "BenchmarkA", []results.Row{{Gated: true}}, true, lastDay)

@@ -105,7 +105,7 @@ func parseOne(text []byte) (*Record, int, error) {
 	}
 	r := &doc.Record
 	claimed := r.Verdict
-	if r.Comparison = *results.NewComparison(rows, r.Warnings); r.Verdict != claimed {
+	if r.Comparison = Sum(rows, r.Warnings); r.Verdict != claimed {
 		return nil, 0, fmt.Errorf("its verdict is %q, but its rows add up to %s: it has been edited", claimed, r.Verdict)
 	}
 	if r.Run != nil && r.Run.Shard != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tensorbench/tensorbench/internal/rule"
 	"github.com/tensorbench/tensorbench/internal/scaling"
 	"github.com/tensorbench/tensorbench/results"
 )
@@ -18,6 +19,20 @@ type Record struct {
 	Scaling []scaling.Sweep `json:"scaling,omitempty"`
 	Run     *Run            `json:"run,omitempty"`
 	Details []Detail        `json:"details,omitempty"`
+}
+
+// Sum returns the comparison that rows add up to.
+func Sum(rows []results.Row, warnings []string) results.Comparison {
+	var gated []results.Verdict
+	for _, row := range rows {
+		if row.Gated {
+			gated = append(gated, row.Verdict)
+		}
+	}
+	if rows == nil {
+		rows = []results.Row{} // JSON has a list there, never null
+	}
+	return results.Comparison{Schema: 1, Verdict: rule.Overall(gated), Warnings: append([]string{}, warnings...), Benchmarks: rows}
 }
 
 // Run says what was compared, where and how.
@@ -35,6 +50,8 @@ type Run struct {
 	// Settings are the flags that select and judge rows.
 	Settings string `json:"settings"`
 	Shard    *Shard `json:"shard,omitempty"`
+	// Better holds "higher" or "lower" for the units that declare it.
+	Better map[string]string `json:"better,omitempty"`
 	// Seconds is the sampling time of each top-level benchmark, by package.Function.
 	Seconds map[string]float64 `json:"seconds"`
 }

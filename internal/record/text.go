@@ -27,7 +27,7 @@ func OfRun(out *benchtext.Output) *Record {
 	for _, f := range out.Failures {
 		rows = append(rows, results.Row{Package: f.Package, Name: f.Name, Unit: rule.Time, Verdict: results.Failed, Gated: true, Note: f.Message})
 	}
-	r.Comparison = *results.NewComparison(rows, nil)
+	r.Comparison = Sum(rows, nil)
 	return r
 }
 

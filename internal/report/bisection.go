@@ -10,8 +10,11 @@ import (
 )
 
 // Bisection writes the culprit. subjects holds the first line of each candidate's message.
-func Bisection(w io.Writer, r *bisect.Result, subjects map[string]string, style Style) error {
-	p := &page{style: style}
+func Bisection(w io.Writer, r *bisect.Result, subjects map[string]string, format Format) error {
+	if format == JSON {
+		return bisectionJSON(w, r, subjects)
+	}
+	p := &page{format: format}
 	items := []item{{title: "from --good to --bad, " + findingTitle(r.Total)}}
 	if r.Own != nil && r.Confirmed {
 		items = append(items, item{"by itself, " + findingTitle(*r.Own), r.Own.Note})
@@ -52,13 +55,12 @@ func BisectionStep(step bisect.Step) string {
 	return strings.TrimSuffix(line+": "+reason, ": ")
 }
 
-// BisectionJSON writes the culprit and the steps.
-func BisectionJSON(w io.Writer, r *bisect.Result, subjects map[string]string) error {
+func bisectionJSON(w io.Writer, r *bisect.Result, subjects map[string]string) error {
 	var commit *string
 	if r.Commit != "" {
 		commit = &r.Commit
 	}
-	return JSON(w, struct {
+	return writeJSON(w, struct {
 		Schema     int           `json:"schema"`
 		Commit     *string       `json:"commit"`
 		Subject    string        `json:"subject"`
@@ -68,5 +70,5 @@ func BisectionJSON(w io.Writer, r *bisect.Result, subjects map[string]string) er
 		Total      results.Row   `json:"total"`
 		Own        *results.Row  `json:"own"`
 		Steps      []bisect.Step `json:"steps"`
-	}{1, commit, subjects[r.Commit], r.Confirmed, r.Candidates, bisectionWarnings(r), r.Total, r.Own, append([]bisect.Step{}, r.Steps...)})
+	}{schema, commit, subjects[r.Commit], r.Confirmed, r.Candidates, bisectionWarnings(r), r.Total, r.Own, append([]bisect.Step{}, r.Steps...)})
 }

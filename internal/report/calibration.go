@@ -15,8 +15,11 @@ func stable(row results.Row, threshold float64) bool {
 }
 
 // Calibration writes what comparing a revision with itself has shown.
-func Calibration(w io.Writer, c *results.Comparison, threshold float64, style Style) error {
-	p := &page{style: style}
+func Calibration(w io.Writer, c *results.Comparison, threshold float64, format Format) error {
+	if format == JSON {
+		return calibrationJSON(w, c, threshold)
+	}
+	p := &page{format: format}
 	var failed []results.Row
 	unstable := 0
 	for _, rows := range groupBy(c.Benchmarks, func(r results.Row) string { return r.Package }) {
@@ -48,8 +51,8 @@ func Calibration(w io.Writer, c *results.Comparison, threshold float64, style St
 	return p.writeTo(w)
 }
 
-// CalibrationJSON writes the comparison's JSON, with a field stable in each row.
-func CalibrationJSON(w io.Writer, c *results.Comparison, threshold float64) error {
+// calibrationJSON writes the comparison's JSON, with a field stable in each row.
+func calibrationJSON(w io.Writer, c *results.Comparison, threshold float64) error {
 	type row struct {
 		results.Row
 		Stable bool `json:"stable"`
@@ -58,7 +61,7 @@ func CalibrationJSON(w io.Writer, c *results.Comparison, threshold float64) erro
 	for _, r := range c.Benchmarks {
 		rows = append(rows, row{r, stable(r, threshold)})
 	}
-	return JSON(w, struct {
+	return writeJSON(w, struct {
 		*results.Comparison
 		Benchmarks []row `json:"benchmarks"`
 	}{c, rows})

@@ -14,9 +14,12 @@ import (
 
 // Comparison writes c. The verdict stands where it is seen first: at the end in
 // a terminal, and at the top in Markdown.
-func Comparison(w io.Writer, c *record.Record, style Style) error {
-	p := &page{style: style}
-	if style == Markdown {
+func Comparison(w io.Writer, c *record.Record, format Format) error {
+	if format == JSON {
+		return writeJSON(w, c)
+	}
+	p := &page{format: format}
+	if format == Markdown {
 		p.headline(headline(c))
 		p.list(findings(c))
 		p.warnings(c.Warnings)
@@ -27,7 +30,7 @@ func Comparison(w io.Writer, c *record.Record, style Style) error {
 	if t := growthTable(c.Scaling, true); t != nil {
 		p.table("", t)
 	}
-	if style == Text {
+	if format == Text {
 		p.warnings(c.Warnings)
 		p.list(findings(c))
 		p.headline(headline(c))
@@ -98,8 +101,15 @@ func verdictCell(row results.Row) string {
 
 // findings lists what needs the reader's attention, worst first.
 func findings(c *record.Record) []item {
-	rows := c.Benchmarks
 	var items []item
+	for _, row := range failing(c.Benchmarks) {
+		items = append(items, item{findingTitle(row), row.Note})
+	}
+	return slices.Concat(items, complexityChanges(c.Scaling), unsettled(c.Benchmarks))
+}
+
+// failing returns the rows that fail the gate, or would without a waiver, worst first.
+func failing(rows []results.Row) (list []results.Row) {
 	for _, verdict := range failingVerdicts() {
 		var previous results.Row
 		for _, row := range rows {
@@ -108,12 +118,12 @@ func findings(c *record.Record) []item {
 			}
 			// A removed benchmark has the same note in each unit.
 			if verdict == results.Regressed || row.Package != previous.Package || row.Name != previous.Name || row.Note != previous.Note {
-				items = append(items, item{findingTitle(row), row.Note})
+				list = append(list, row)
 			}
 			previous = row
 		}
 	}
-	return slices.Concat(items, complexityChanges(c.Scaling), unsettled(rows))
+	return list
 }
 
 func findingTitle(row results.Row) string {

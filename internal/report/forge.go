@@ -47,7 +47,7 @@ func markdownWithin(r *record.Record, limit int) string {
 		}
 	}
 	for keep := max(len(rows), len(items), len(r.Warnings)); ; keep = keep * 3 / 4 {
-		p := &page{style: Markdown}
+		p := &page{format: Markdown}
 		p.headline(headline(r))
 		p.list(items[:min(keep, len(items))])
 		p.warnings(r.Warnings[:min(keep, len(r.Warnings))])
@@ -97,13 +97,11 @@ func problems(r *record.Record) (list []problem) {
 			places[d.Key] = *d.Declared
 		}
 	}
-	for _, row := range r.Benchmarks {
-		sameRemoval := row.Verdict == results.Removed && len(list) > 0 && list[len(list)-1].Name == row.Name && list[len(list)-1].Verdict == row.Verdict
-		if row.Gated && slices.Contains(failingVerdicts(), row.Verdict) && !sameRemoval {
+	for _, row := range failing(r.Benchmarks) {
+		if row.Gated {
 			list = append(list, problem{row, places[record.KeyOf(row)]})
 		}
 	}
-	slices.SortStableFunc(list, func(a, b problem) int { return cmp.Compare(urgency(a.Row), urgency(b.Row)) })
 	return list
 }
 
@@ -145,5 +143,5 @@ func CodeQuality(w io.Writer, r *record.Record) error {
 			})
 		}
 	}
-	return JSON(w, issues)
+	return writeJSON(w, issues)
 }

@@ -1,72 +1,25 @@
-// Package report shows comparisons and runs in a terminal, in a browser and in CI systems.
+// Package report shows what each command found, in a terminal, in a browser and in CI systems.
 package report
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
-	"math"
-	"strings"
-
-	"golang.org/x/perf/benchunit"
 )
 
-// JSON writes v as indented JSON.
-func JSON(w io.Writer, v any) error {
+// Format is a form of standard output that every command has.
+type Format string
+
+const (
+	Text     Format = "text"
+	Markdown Format = "markdown"
+	JSON     Format = "json"
+)
+
+// schema is the version of every command's JSON.
+const schema = 1
+
+func writeJSON(w io.Writer, v any) error {
 	enc := json.NewEncoder(w)
 	enc.SetIndent("", "  ")
 	return enc.Encode(v)
-}
-
-// quantity formats a value with a prefix and, for time and bytes, its unit: 1.530µs, 4.000KiB.
-func quantity(value float64, unit string) string {
-	numerator, _, _ := strings.Cut(unit, "/")
-	class, symbol := benchunit.ClassOf(unit), ""
-	switch {
-	case numerator == "sec" || strings.HasSuffix(numerator, "-sec"):
-		symbol = "s"
-	case class == benchunit.Binary || unit == "peak-resolution":
-		class, symbol = benchunit.Binary, "B"
-	}
-	size := math.Abs(value)
-	switch {
-	case size < 1024 && value == math.Trunc(value):
-		return fmt.Sprintf("%.0f%s", value, symbol)
-	case size < 1000 && symbol != "s":
-		return fmt.Sprintf("%.4g%s", value, symbol)
-	}
-	return benchunit.Scale(value, class) + symbol
-}
-
-func optionalQuantity(value *float64, unit string) string {
-	if value == nil {
-		return "-"
-	}
-	return quantity(*value, unit)
-}
-
-func signedPercent(share float64) string {
-	if math.Abs(share) < 0.0005 {
-		return "0.0%"
-	}
-	if math.Abs(share) >= 100 { // the interval of two samples can have dozens of digits
-		return fmt.Sprintf("%+.2g%%", 100*share)
-	}
-	return fmt.Sprintf("%+.1f%%", 100*share)
-}
-
-func unsignedPercent(share float64) string { return strings.TrimPrefix(signedPercent(share), "+") }
-
-func shortName(name string) string {
-	if name == "" {
-		return "(package)"
-	}
-	return name
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

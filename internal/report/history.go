@@ -25,8 +25,11 @@ func environments(h *history.History) (list []environment) {
 }
 
 // History writes the findings, the newest first, and the environments that were kept apart.
-func History(w io.Writer, h *history.History, findings []history.Finding, style Style) error {
-	p := &page{style: style}
+func History(w io.Writer, h *history.History, findings []history.Finding, format Format) error {
+	if format == JSON {
+		return historyJSON(w, h, findings)
+	}
+	p := &page{format: format}
 	for _, group := range groupBy(findings, func(f history.Finding) string { return f.Package }) {
 		t := &table.Table{Header: []string{"benchmark", "unit", "change", "verdict", "kind", "commits", "first recorded with it"}, Right: []int{2}}
 		for _, f := range group {
@@ -61,13 +64,12 @@ func historyWarnings(h *history.History) []string {
 	return warnings
 }
 
-// HistoryJSON writes the same for programs.
-func HistoryJSON(w io.Writer, h *history.History, findings []history.Finding) error {
-	return JSON(w, struct {
+func historyJSON(w io.Writer, h *history.History, findings []history.Finding) error {
+	return writeJSON(w, struct {
 		Schema       int               `json:"schema"`
 		Warnings     []string          `json:"warnings"`
 		Runs         int               `json:"runs"`
 		Environments []environment     `json:"environments"`
 		Changes      []history.Finding `json:"changes"`
-	}{1, historyWarnings(h), len(h.Runs), environments(h), findings})
+	}{schema, historyWarnings(h), len(h.Runs), environments(h), findings})
 }

@@ -7,22 +7,14 @@ import (
 	"github.com/tensorbench/tensorbench/internal/table"
 )
 
-// Style is how a report is marked up.
-type Style int
-
-const (
-	Text Style = iota
-	Markdown
-)
-
-// page collects a report's blocks, and escapes all text for its style.
+// page collects a report's blocks, and escapes all text for its format.
 type page struct {
-	style  Style
+	format Format
 	blocks []string
 }
 
 func (p *page) escape(text string) string {
-	if p.style == Markdown {
+	if p.format == Markdown {
 		return table.EscapeMarkdown(text)
 	}
 	return table.Plain(text)
@@ -31,7 +23,7 @@ func (p *page) escape(text string) string {
 func (p *page) paragraph(text string) { p.blocks = append(p.blocks, p.escape(text)+"\n") }
 
 func (p *page) headline(text string) {
-	if p.style == Markdown {
+	if p.format == Markdown {
 		p.blocks = append(p.blocks, "### "+p.escape(text)+"\n")
 		return
 	}
@@ -40,12 +32,12 @@ func (p *page) headline(text string) {
 
 func (p *page) table(title string, t *table.Table) {
 	body := t.Text()
-	if p.style == Markdown {
+	if p.format == Markdown {
 		body = t.Markdown()
 	}
 	switch {
 	case title == "":
-	case p.style == Markdown:
+	case p.format == Markdown:
 		body = "**" + p.escape(title) + "**\n\n" + body
 	default:
 		body = p.escape(title) + "\n" + body
@@ -59,7 +51,7 @@ type item struct{ title, detail string }
 func (p *page) list(items []item) {
 	var out strings.Builder
 	for _, it := range items {
-		if p.style == Markdown {
+		if p.format == Markdown {
 			out.WriteString("- ")
 		}
 		out.WriteString(p.escape(it.title) + "\n")
@@ -68,7 +60,7 @@ func (p *page) list(items []item) {
 		}
 		// In a Markdown list, an indented block is literal whatever it holds.
 		indent := "    "
-		if p.style == Markdown {
+		if p.format == Markdown {
 			indent = "      "
 			out.WriteString("\n")
 		}

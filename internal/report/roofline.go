@@ -10,8 +10,11 @@ import (
 )
 
 // Roofline writes the machine's limits, and each workload's share of its own.
-func Roofline(w io.Writer, r *roofline.Roofline, style Style) error {
-	p, l := &page{style: style}, r.Limits
+func Roofline(w io.Writer, r *roofline.Roofline, format Format) error {
+	if format == JSON {
+		return writeJSON(w, r)
+	}
+	p, l := &page{format: format}, r.Limits
 	all := plural(l.Cores, "core")
 	limits := &table.Table{Header: []string{"limit", "size", "one core", all}, Right: []int{1, 2, 3}}
 	limits.Add("compute, float64", "", quantity(l.FLOPs.OneCore, "FLOP/s")+"FLOP/s", quantity(l.FLOPs.AllCores, "FLOP/s")+"FLOP/s")

@@ -17,8 +17,11 @@ import (
 )
 
 // Run writes the medians of one run, with a column for each unit.
-func Run(w io.Writer, out *benchtext.Output, style Style) error {
-	p := &page{style: style}
+func Run(w io.Writer, out *benchtext.Output, format Format) error {
+	if format == JSON {
+		return runJSON(w, out)
+	}
+	p := &page{format: format}
 	for _, group := range groupBy(out.Benchmarks, func(b *benchtext.Benchmark) string { return b.Package }) {
 		p.table(group[0].Package, runTable(group, standardUnits()))
 		// Benchmarks with the same further units share tables, so that none is too wide or mostly empty.
@@ -54,7 +57,7 @@ func extraUnits(b *benchtext.Benchmark) string {
 // shownUnits leaves out leaked goroutines and files where none of the benchmarks has any.
 func shownUnits(alike []*benchtext.Benchmark) []string {
 	return slices.DeleteFunc(strings.Fields(extraUnits(alike[0])), func(unit string) bool {
-		return strings.HasPrefix(unit, "leaked-") && unit != "leaked-B/op" && !slices.ContainsFunc(alike, func(b *benchtext.Benchmark) bool {
+		return strings.HasPrefix(unit, "leaked-") && unit != rule.LeakedBytes && !slices.ContainsFunc(alike, func(b *benchtext.Benchmark) bool {
 			return slices.ContainsFunc(b.Find(unit).Values, func(v float64) bool { return v != 0 })
 		})
 	})
@@ -92,8 +95,8 @@ func runCell(s *benchtext.Series) string {
 	return cell
 }
 
-// RunJSON writes the medians and samples of one run.
-func RunJSON(w io.Writer, out *benchtext.Output) error {
+// runJSON writes the medians and samples of one run.
+func runJSON(w io.Writer, out *benchtext.Output) error {
 	type row struct {
 		Package string    `json:"package"`
 		Name    string    `json:"name"`
@@ -114,7 +117,7 @@ func RunJSON(w io.Writer, out *benchtext.Output) error {
 		Benchmarks []row           `json:"benchmarks"`
 		Failures   []failure       `json:"failures"`
 		Scaling    []scaling.Sweep `json:"scaling,omitempty"`
-	}{1, results.Passed, []string{}, []row{}, []failure{}, scaling.Sweeps(record.OfRun(out).Benchmarks)}
+	}{schema, results.Passed, []string{}, []row{}, []failure{}, scaling.Sweeps(record.OfRun(out).Benchmarks)}
 	for _, b := range out.Benchmarks {
 		for _, s := range b.Series {
 			if s.NonFinite > 0 {
@@ -128,5 +131,5 @@ func RunJSON(w io.Writer, out *benchtext.Output) error {
 	for _, f := range out.Failures {
 		doc.Verdict, doc.Failures = results.Failed, append(doc.Failures, failure{f.Package, f.Name, f.Message})
 	}
-	return JSON(w, doc)
+	return writeJSON(w, doc)
 }

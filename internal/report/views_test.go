@@ -38,7 +38,7 @@ func largeRecord(benchmarks int) *record.Record {
 			rows, r.Details = append(rows, row), append(r.Details, d)
 		}
 	}
-	r.Comparison, r.Scaling = *results.NewComparison(rows, []string{hostile}), scaling.Sweeps(rows)
+	r.Comparison, r.Scaling = record.Sum(rows, []string{hostile}), scaling.Sweeps(rows)
 	return r
 }
 
@@ -102,9 +102,22 @@ func TestEachAnnotationIsOneLine(t *testing.T) {
 	if len(lines) != 6 || !strings.HasPrefix(lines[1], "::error file=a%2Cb.go,line=7,title=BenchmarkSweep000/size=4-2 regressed::") || !strings.Contains(lines[0], "%250A") {
 		t.Errorf("%q", lines)
 	}
-	r.Benchmarks = append(r.Benchmarks, largeRecord(8).Benchmarks...)
-	r.Benchmarks = append(r.Benchmarks, largeRecord(12).Benchmarks...)
-	if text := render(t, Annotations, r); strings.Count("\n"+text, "\n::error ") != 10 || !strings.Contains(text, "5 more problems") {
+	r.Benchmarks = append(r.Benchmarks, largeRecord(8).Benchmarks[1:]...)
+	r.Benchmarks = append(r.Benchmarks, largeRecord(12).Benchmarks[1:]...)
+	if text := render(t, Annotations, r); strings.Count("\n"+text, "\n::error ") != 10 || !strings.Contains(text, "3 more problems") {
 		t.Error(text)
+	}
+}
+
+func TestARemovalIsAnnotatedOnceInEachPackage(t *testing.T) {
+	var rows []results.Row
+	for _, pkg := range []string{"a", "b"} {
+		for _, unit := range []string{"sec/op", "B/op"} {
+			rows = append(rows, results.Row{Package: pkg, Name: "BenchmarkX", Unit: unit, Verdict: results.Removed, Gated: true})
+		}
+	}
+	want := "::error title=BenchmarkX removed::removed: a BenchmarkX\n::error title=BenchmarkX removed::removed: b BenchmarkX\n"
+	if got := render(t, Annotations, &record.Record{Comparison: record.Sum(rows, nil)}); got != want {
+		t.Errorf("got %q", got)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,22 +19,32 @@ const (
 	DefaultThreshold = 0.03
 	// Alpha is the chance that any interval of a comparison misses the truth.
 	Alpha = 0.05
-
-	// Time is the normalised unit of ns/op.
-	Time = "sec/op"
-	// Peak is the most live heap during one operation.
-	Peak = "peak-B"
-	// PeakResolution is the measured resolution of Peak, and so its floor.
-	PeakResolution = "peak-resolution"
 )
 
-// The outcomes of Judge. They are the same words as the verdicts of package results.
+// The verdicts, in the words of package results. Judge gives the first four.
 const (
 	Regressed    = "regressed"
 	Improved     = "improved"
 	Unchanged    = "unchanged"
 	Inconclusive = "inconclusive"
+	Removed      = "removed"
+	Failed       = "failed"
+	Passed       = "passed"
 )
+
+// Overall sums up the verdicts of the gated rows. A failure or removal outranks
+// a regression, and a regression outranks an inconclusive row.
+func Overall[Verdict ~string](gated []Verdict) Verdict {
+	switch {
+	case slices.Contains(gated, Failed) || slices.Contains(gated, Removed):
+		return Failed
+	case slices.Contains(gated, Regressed):
+		return Regressed
+	case slices.Contains(gated, Inconclusive):
+		return Inconclusive
+	}
+	return Passed
+}
 
 // Rule is how one row is judged.
 type Rule struct {
@@ -65,9 +76,9 @@ func For(unit string, declared benchtext.Unit, hasTime bool, threshold float64) 
 		r.Floor = 16
 	case "allocs/op":
 		r.Floor = 1
-	case "leaked-B/op":
+	case LeakedBytes:
 		r.Floor = 32
-	case "leaked-goroutines/op", "leaked-fds/op":
+	case LeakedGoroutines, LeakedFiles:
 		r.Floor = 0.01
 	}
 	r.Memory = r.Floor > 0 || unit == Peak

@@ -47,10 +47,7 @@ func (g *gate) buildPackages(ctx context.Context) error {
 			return err
 		}
 	}
-	// The binaries do not show a change to testdata, or to any other file that is read at run time.
-	onlySource := !slices.ContainsFunc(g.changes, func(path string) bool {
-		return !strings.HasSuffix(path, ".go") || strings.Contains("/"+path, "/testdata/")
-	})
+	onlyCompiled := !slices.ContainsFunc(g.changes, func(name string) bool { return !checkout.IsOnlyCompiled(name) })
 	for i, p := range g.packages {
 		g.step("building %s (%d of %d)", p.path, i+1, len(g.packages))
 		// In turn, so that the second side finds in the cache what both have in common.
@@ -62,7 +59,7 @@ func (g *gate) buildPackages(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if onlySource && !g.calibrating && p.failure == "" && p.builds[base] != nil && p.builds[head] != nil {
+		if onlyCompiled && !g.calibrating && p.failure == "" && p.builds[base] != nil && p.builds[head] != nil {
 			before, errBefore := checkout.Digest(p.builds[base].binaries[0])
 			after, errAfter := checkout.Digest(p.builds[head].binaries[0])
 			if err := errors.Join(errBefore, errAfter); err != nil {

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 
+	"github.com/tensorbench/tensorbench/internal/record"
 	"github.com/tensorbench/tensorbench/internal/rule"
 	"github.com/tensorbench/tensorbench/results"
 )
@@ -40,5 +41,5 @@ func Calibrate(ctx context.Context, opts Options) (*results.Comparison, error) {
 			}
 		}
 	}
-	return results.NewComparison(rows, g.warnings), nil
+	return new(record.Sum(rows, g.warnings)), nil
 }

@@ -52,7 +52,7 @@ func (g *gate) sampleMemory(ctx context.Context) error {
 	var confirming time.Duration
 	for i, b := range queue {
 		g.step("memory of %s (%d of %d)", b.name, i+1, len(queue))
-		for round := 0; round < memoryRounds && b.measurable() && (round == 0 || b.comparable() && g.unsettled(b, MemoryUnits()...)); round++ {
+		for round := 0; round < memoryRounds && b.measurable() && (round == 0 || b.comparable() && g.unsettled(b, rule.MemoryPassUnits()...)); round++ {
 			allowed := g.Budget*3/4 - g.spent
 			if round == 0 {
 				allowed = min(allowed, g.Budget/2+confirming-g.spent)
@@ -115,7 +115,7 @@ func (g *gate) measureRound(ctx context.Context, b *benchmark, layout int, allow
 			}
 		}
 	} else {
-		round.peak, round.leaks = g.unsettled(b, rule.Peak), g.unsettled(b, leakUnits()...)
+		round.peak, round.leaks = g.unsettled(b, rule.Peak), g.unsettled(b, rule.LeakUnits()...)
 	}
 	for _, side := range sides {
 		if t.harness {

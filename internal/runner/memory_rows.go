@@ -17,11 +17,6 @@ import (
 // leastPeakFloor covers what the runtime and package testing hold on some runs and not on others.
 const leastPeakFloor = 32 << 10
 
-func leakUnits() []string { return []string{"leaked-B/op", "leaked-goroutines/op", "leaked-fds/op"} }
-
-// MemoryUnits are those that only the memory pass measures.
-func MemoryUnits() []string { return append([]string{rule.Peak}, leakUnits()...) }
-
 // measuring returns the rounds that measured a unit.
 func (t *memoryTrial) measuring(unit string) []memoryRound {
 	return slices.DeleteFunc(slices.Clone(t.rounds), func(r memoryRound) bool {
@@ -90,7 +85,7 @@ func (g *gate) memoryRows(b *benchmark) []results.Row {
 func (g *gate) judgeMemory(b *benchmark) []results.Row {
 	t := b.memory
 	var rows []results.Row
-	for _, unit := range MemoryUnits() {
+	for _, unit := range rule.MemoryPassUnits() {
 		row := results.Row{Package: b.pkg.path, Name: printedName(b.name, b.pkg.procs), Unit: unit, Gated: g.ruleFor(b, unit).Gated, Verdict: results.Inconclusive}
 		bases, _ := t.figures(base, unit)
 		heads, sites := t.figures(head, unit)
@@ -137,7 +132,7 @@ func (g *gate) judgeMemory(b *benchmark) []results.Row {
 
 // heap returns the live heap over time behind a row, from the first round that measured it.
 func (t *memoryTrial) heap(unit string) *record.Sides[[2]float64] {
-	if t == nil || unit != rule.Peak && unit != "leaked-B/op" || len(t.measuring(unit)) == 0 {
+	if t == nil || unit != rule.Peak && unit != rule.LeakedBytes || len(t.measuring(unit)) == 0 {
 		return nil
 	}
 	var curves [2][][2]float64
@@ -182,9 +177,9 @@ func (g *gate) describeSites(b *benchmark, unit string, sites []memprobe.Site) s
 
 	verb := "allocated"
 	switch unit {
-	case "leaked-goroutines/op":
+	case rule.LeakedGoroutines:
 		verb = "started"
-	case "leaked-fds/op":
+	case rule.LeakedFiles:
 		verb = "opened"
 	}
 	var note strings.Builder

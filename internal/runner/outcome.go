@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tensorbench/tensorbench/internal/benchtext"
 	"github.com/tensorbench/tensorbench/internal/policy"
 	"github.com/tensorbench/tensorbench/internal/record"
 	"github.com/tensorbench/tensorbench/internal/rule"
@@ -39,7 +40,7 @@ func (g *gate) outcome() *Outcome {
 			rows = append(rows, g.policy.Apply(p.path, b.name, own, !p.identical, time.Now())...)
 		}
 	}
-	return &Outcome{&record.Record{Comparison: *results.NewComparison(rows, g.warnings), Run: g.finishRun(), Details: details}, g.text()}
+	return &Outcome{&record.Record{Comparison: record.Sum(rows, g.warnings), Run: g.finishRun(), Details: details}, g.text()}
 }
 
 func joinLines(lines ...string) string {
@@ -82,20 +83,7 @@ func (b *benchmark) ancestor(test func(*benchmark) bool) *benchmark {
 	return nil
 }
 
-func (b *benchmark) units() []string {
-	var units []string
-	for _, side := range []int{head, base} {
-		if b.first[side] == nil {
-			continue
-		}
-		for _, s := range b.first[side].Series {
-			if !slices.Contains(units, s.Unit) {
-				units = append(units, s.Unit)
-			}
-		}
-	}
-	return units
-}
+func (b *benchmark) units() []string { return benchtext.UnitsOf(b.first[head], b.first[base]) }
 
 func (g *gate) fill(row results.Row, b *benchmark) results.Row {
 	if b.glanced.Find(row.Unit) != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"math"
 	"path"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tensorbench/tensorbench/internal/benchtext"
 	"github.com/tensorbench/tensorbench/internal/checkout"
 	"github.com/tensorbench/tensorbench/internal/policy"
 	"github.com/tensorbench/tensorbench/internal/record"
@@ -27,7 +29,7 @@ func (g *gate) describeRun(ctx context.Context) (err error) {
 	}
 	digest := sha256.New()
 	for _, name := range g.changes {
-		if isSource(name) {
+		if affectsVerdict(name) {
 			content, _ := checkout.Digest(filepath.Join(g.sides[head].tree.Root, name)) // a deleted file has none
 			fmt.Fprintf(digest, "%q %x\n", name, content)
 		}
@@ -40,22 +42,22 @@ func (g *gate) describeRun(ctx context.Context) (err error) {
 		return err
 	}
 	edited, untracked, err := g.repo.Status(ctx)
-	g.run.Dirty = len(edited) > 0 || slices.ContainsFunc(untracked, isSource)
+	g.run.Dirty = len(edited) > 0 || slices.ContainsFunc(untracked, affectsVerdict)
 	return err
 }
 
-// isSource leaves out the logs and results that a CI job writes into the tree, which differ from shard to shard.
-func isSource(name string) bool {
-	sources := []string{".go", ".s", ".S", ".c", ".cc", ".cpp", ".h", ".hpp", ".syso", ".mod", ".sum", ".work", ".pgo"}
-	return slices.Contains(sources, path.Ext(name)) || strings.Contains("/"+name, "/testdata/") || path.Base(name) == policy.FileName
+// affectsVerdict leaves out the logs and results that a CI job writes into the tree, which differ from shard to shard.
+func affectsVerdict(name string) bool {
+	return checkout.IsSource(name) || path.Base(name) == policy.FileName
 }
 
 // finishRun adds what only measuring has shown.
 func (g *gate) finishRun() *record.Run {
-	procs := 0
+	procs, units := 0, map[string]benchtext.Unit{}
 	g.run.Seconds = map[string]float64{}
 	for _, p := range g.packages {
 		procs = max(procs, p.procs)
+		maps.Copy(units, p.units)
 		for _, b := range p.benchmarks {
 			if function, _, _ := strings.Cut(b.name, "/"); b.cost > 0 {
 				key := p.path + "." + function
@@ -63,7 +65,7 @@ func (g *gate) finishRun() *record.Run {
 			}
 		}
 	}
-	g.run.Machine = record.MachineOf(g.machine, procs)
+	g.run.Machine, g.run.Better = record.MachineOf(g.machine, procs), benchtext.Directions(units)
 	return g.run
 }
 

@@ -15,7 +15,7 @@ func (g *gate) reproduce(b *benchmark, unit string) string {
 	if g.Head != "" {
 		args[0] = fmt.Sprintf("git checkout %.12s && %s", g.Head, args[0])
 	}
-	args = append(args, g.judgingFlags(slices.Contains(MemoryUnits(), unit) && g.Memory)...)
+	args = append(args, g.judgingFlags(slices.Contains(rule.MemoryPassUnits(), unit) && g.Memory)...)
 	if g.PolicyFile != "" {
 		args = append(args, "--policy", shellQuote(g.PolicyFile))
 	}

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -38,6 +39,8 @@ var dtypeNames = [...]string{
 	tensor.Float16: "F16", tensor.BFloat16: "BF16", tensor.Float32: "F32", tensor.Float64: "F64",
 }
 
+var dtypeName = regexp.MustCompile(`^[A-Z][A-Z0-9_]{1,31}$`)
+
 // Entry describes one tensor of a file.
 type Entry struct {
 	Name   string
@@ -45,6 +48,9 @@ type Entry struct {
 	Shape  []int
 	Offset int64 // from the start of the file
 	Size   int   // in bytes
+	// OtherType is set instead of DType for a type that no tensor has, such as
+	// F4 or C64. The format gains types from time to time.
+	OtherType string
 }
 
 // Header is a checked table of contents: the entries tile the rest of the file.
@@ -52,17 +58,6 @@ type Header struct {
 	Entries  []Entry // in file order; empty tensors at one offset are in name order
 	Metadata map[string]string
 	Raw      []byte // the file up to the first tensor
-
-	index map[string]int
-}
-
-// Lookup returns the entry with this name.
-func (h *Header) Lookup(name string) (Entry, bool) {
-	i, ok := h.index[name]
-	if !ok {
-		return Entry{}, false
-	}
-	return h.Entries[i], true
 }
 
 func invalid(format string, args ...any) error {
@@ -143,17 +138,17 @@ func parse(raw []byte, size int64) (*Header, error) {
 	if token, err := dec.Token(); err != nil || token != json.Delim('{') {
 		return nil, invalid("the header is not a JSON object")
 	}
-	h := &Header{Raw: raw, index: map[string]int{}}
+	h, seen := &Header{Raw: raw}, map[string]bool{}
 	for dec.More() {
 		token, err := dec.Token()
 		if err != nil {
 			return nil, badJSON(err)
 		}
 		name, _ := token.(string)
-		if _, repeated := h.index[name]; repeated {
+		if seen[name] {
 			return nil, invalid("%q is in the header twice", name)
 		}
-		h.index[name] = 0
+		seen[name] = true
 		if name == metadataKey {
 			if err := dec.Decode(&h.Metadata); err != nil {
 				return nil, invalid("%s must map strings to strings: %v", metadataKey, err)
@@ -173,7 +168,6 @@ func parse(raw []byte, size int64) (*Header, error) {
 	if _, err := dec.Token(); err != io.EOF {
 		return nil, badJSON(errors.New("text after the JSON object"))
 	}
-	delete(h.index, metadataKey)
 	if err := h.checkTiling(size); err != nil {
 		return nil, err
 	}
@@ -193,7 +187,7 @@ func decodeEntry(dec *json.Decoder, dataStart, fileSize int64) (Entry, error) {
 	}
 	dtype := slices.Index(dtypeNames[:], e.DType)
 	switch {
-	case dtype <= 0:
+	case dtype <= 0 && !dtypeName.MatchString(e.DType):
 		return Entry{}, fmt.Errorf("dtype %q is not one of %v", e.DType, dtypeNames[1:])
 	case e.Shape == nil:
 		return Entry{}, errors.New("no shape")
@@ -202,17 +196,22 @@ func decodeEntry(dec *json.Decoder, dataStart, fileSize int64) (Entry, error) {
 	case len(e.Offsets) != 2:
 		return Entry{}, fmt.Errorf("data_offsets has %d numbers, not 2", len(e.Offsets))
 	}
-	size, err := tensor.ByteSize(tensor.DType(dtype), e.Shape...)
 	begin, end := e.Offsets[0], e.Offsets[1]
+	entry := Entry{Shape: e.Shape, Offset: dataStart + begin, Size: int(end - begin), OtherType: e.DType}
+	var err error
+	if dtype > 0 {
+		entry.DType, entry.OtherType = tensor.DType(dtype), ""
+		entry.Size, err = tensor.ByteSize(entry.DType, e.Shape...)
+	}
 	switch {
 	case err != nil:
 		return Entry{}, err
-	case begin < 0 || end < begin || end-begin != int64(size):
-		return Entry{}, fmt.Errorf("%s%v takes %d bytes, but data_offsets is %v", e.DType, e.Shape, size, e.Offsets)
+	case begin < 0 || end < begin || end-begin != int64(entry.Size):
+		return Entry{}, fmt.Errorf("%s%v takes %d bytes, but data_offsets is %v", e.DType, e.Shape, entry.Size, e.Offsets)
 	case end > fileSize-dataStart:
 		return Entry{}, fmt.Errorf("ends at data byte %d, but the file has only %d: it is cut short", end, fileSize-dataStart)
 	}
-	return Entry{DType: tensor.DType(dtype), Shape: e.Shape, Offset: dataStart + begin, Size: size}, nil
+	return entry, nil
 }
 
 // checkTiling refuses overlaps, so the tensors never take more than the file does.
@@ -229,7 +228,6 @@ func (h *Header) checkTiling(size int64) error {
 			return invalid("%d bytes before tensor %q belong to no tensor", e.Offset-next, e.Name)
 		}
 		next += int64(e.Size)
-		h.index[e.Name] = i
 	}
 	if next != size {
 		return invalid("the last %d bytes belong to no tensor", size-next)

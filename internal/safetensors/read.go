@@ -12,23 +12,7 @@ func (e Entry) View(file []byte) (tensor.Tensor, error) {
 	if e.Offset+int64(e.Size) > int64(len(file)) {
 		return tensor.Tensor{}, invalid("tensor %q is past the end of the file", e.Name)
 	}
-	return e.wrap(file[e.Offset:][:e.Size])
-}
-
-// Read returns a copy of the tensor. r is what [ReadHeader] was given.
-func (e Entry) Read(r io.ReaderAt) (tensor.Tensor, error) {
-	t, err := tensor.New(e.DType, e.Shape...)
-	if err == nil {
-		err = ReadFull(r, t.Bytes(), e.Offset)
-	}
-	if err != nil {
-		return tensor.Tensor{}, err
-	}
-	return e.wrap(t.Bytes())
-}
-
-func (e Entry) wrap(data []byte) (tensor.Tensor, error) {
-	t, err := tensor.FromBytes(e.DType, data, e.Shape...)
+	t, err := tensor.FromBytes(e.DType, file[e.Offset:][:e.Size], e.Shape...)
 	if err != nil {
 		return tensor.Tensor{}, invalid("tensor %q: %v", e.Name, err)
 	}

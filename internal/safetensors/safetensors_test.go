@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -37,15 +38,17 @@ func decode(t *testing.T, data []byte) (tensors, map[string]string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if !reflect.DeepEqual(h, h2) {
+		t.Fatalf("ParseHeader: %v; ReadHeader: %v", h, h2)
+	}
 	all := tensors{}
 	for _, e := range h.Entries {
+		if e.OtherType != "" {
+			continue
+		}
 		view, err := e.View(data)
 		if err != nil {
 			return nil, nil, err
-		}
-		e2, _ := h2.Lookup(e.Name)
-		if read, err := e2.Read(r); err != nil || !read.Equal(view) {
-			t.Fatalf("%q: Read gives %v, %v; View gives %v", e.Name, read, err, view)
 		}
 		all[e.Name] = view
 	}
@@ -180,7 +183,7 @@ var badFiles = map[string][]byte{
 	"last 1 bytes":               file(`{"a":`+twoFloats+`}`, 9),
 	"strings to strings":         file(`{"__metadata__":{"step":5}}`, 0),
 	`4 bytes before tensor "a"`:  file(`{"a":{"dtype":"U8","shape":[1],"data_offsets":[4,5]}}`, 5),
-	`dtype "C64"`:                file(`{"a":{"dtype":"C64","shape":[1],"data_offsets":[0,8]}}`, 8),
+	`dtype "f64"`:                file(`{"a":{"dtype":"f64","shape":[1],"data_offsets":[0,8]}}`, 8),
 	`dtype ""`:                   file(`{"a":null}`, 0),
 	"no shape":                   file(`{"a":{"dtype":"U8","data_offsets":[0,1]}}`, 1),
 	"has 1 numbers":              file(`{"a":{"dtype":"U8","shape":[],"data_offsets":[0]}}`, 1),
@@ -211,23 +214,14 @@ func TestWriterRefusesWhatCouldNotBeReadBack(t *testing.T) {
 		t.Error("wrote metadata that is not UTF-8")
 	}
 	entry := Entry{Name: "a", DType: tensor.Uint8, Shape: []int{2}}
-	if _, err := NewWriter(io.Discard, []Entry{entry, entry}, nil); err == nil {
+	if _, err := EncodeHeader([]Entry{entry, entry}, nil, 0); err == nil {
 		t.Error("wrote one name twice")
-	}
-	w, err := NewWriter(io.Discard, []Entry{entry}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if _, err := w.Write(make([]byte, 3)); err == nil {
-		t.Error("wrote too much")
-	}
-	if w.Close() == nil {
-		t.Error("closed with data missing")
 	}
 }
 
 func FuzzRead(f *testing.F) {
 	f.Add(encode(f, everyType(), map[string]string{"k": "v"}))
+	f.Add(file(`{"a":{"dtype":"F4","shape":[2],"data_offsets":[0,1]}}`, 1))
 	for _, data := range badFiles {
 		f.Add(data)
 	}

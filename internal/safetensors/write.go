@@ -77,59 +77,15 @@ func Layout(tensors map[string]tensor.Tensor) []Entry {
 	return entries
 }
 
-// Writer streams the data of a file whose header is already written.
-type Writer struct {
-	w    io.Writer
-	left int64
-}
-
-// NewWriter writes the header. The caller then writes the bytes of each entry,
-// in order and in pieces of any size, and calls Close.
-func NewWriter(w io.Writer, entries []Entry, metadata map[string]string) (*Writer, error) {
-	header, err := EncodeHeader(entries, metadata, 0)
-	if err != nil {
-		return nil, err
-	}
-	writer := &Writer{w: w}
-	for _, e := range entries {
-		size, _ := tensor.ByteSize(e.DType, e.Shape...) // checked by EncodeHeader
-		writer.left += int64(size)
-	}
-	if _, err := w.Write(header); err != nil {
-		return nil, err
-	}
-	return writer, nil
-}
-
-// Write refuses more data than the header promised.
-func (w *Writer) Write(p []byte) (int, error) {
-	if extra := int64(len(p)) - w.left; extra > 0 {
-		return 0, fmt.Errorf("safetensors: %d bytes more than the header declares", extra)
-	}
-	n, err := w.w.Write(p)
-	w.left -= int64(n)
-	return n, err
-}
-
-// Close fails if data is missing. It does not close the underlying writer.
-func (w *Writer) Close() error {
-	if w.left != 0 {
-		return fmt.Errorf("safetensors: %d bytes fewer than the header declares", w.left)
-	}
-	return nil
-}
-
 // Write writes a whole file without copying the tensors.
 func Write(w io.Writer, tensors map[string]tensor.Tensor, metadata map[string]string) error {
 	entries := Layout(tensors)
-	writer, err := NewWriter(w, entries, metadata)
-	if err != nil {
-		return err
+	header, err := EncodeHeader(entries, metadata, 0)
+	if err == nil {
+		_, err = w.Write(header)
 	}
-	for _, e := range entries {
-		if _, err := writer.Write(tensors[e.Name].Bytes()); err != nil {
-			return err
-		}
+	for i := 0; err == nil && i < len(entries); i++ {
+		_, err = w.Write(tensors[entries[i].Name].Bytes())
 	}
-	return writer.Close()
+	return err
 }

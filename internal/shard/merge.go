@@ -32,7 +32,7 @@ func Merge(parts []Part) (*record.Record, error) {
 	}
 	parts = slices.SortedFunc(slices.Values(parts), func(a, b Part) int { return cmp.Compare(a.shard().Index, b.shard().Index) })
 	run := *parts[0].Run
-	run.Shard, run.Seconds = nil, map[string]float64{}
+	run.Shard, run.Seconds, run.Better = nil, map[string]float64{}, map[string]string{}
 	merged := &record.Record{Run: &run}
 	var (
 		rows     []results.Row
@@ -55,6 +55,7 @@ func Merge(parts []Part) (*record.Record, error) {
 		}
 		merged.Details = append(merged.Details, p.Details...)
 		maps.Copy(run.Seconds, p.Run.Seconds)
+		maps.Copy(run.Better, p.Run.Better)
 		run.Dirty = run.Dirty || p.Run.Dirty
 		if p.Run.Machine != (record.Machine{}) { // a shard without benchmarks knows none
 			run.Machine, cpus = p.Run.Machine, append(cpus, p.Run.Machine.CPU)
@@ -66,7 +67,7 @@ func Merge(parts []Part) (*record.Record, error) {
 	slices.Sort(cpus)
 	run.Machine.CPU = strings.Join(slices.Compact(cpus), ", ")
 	slices.SortStableFunc(rows, func(a, b results.Row) int { return cmp.Compare(a.Package, b.Package) })
-	merged.Comparison = *results.NewComparison(rows, warnings)
+	merged.Comparison = record.Sum(rows, warnings)
 	return merged, nil
 }
 

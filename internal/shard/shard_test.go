@@ -42,7 +42,7 @@ func TestFromEnvironment(t *testing.T) {
 
 func part(index int, rows ...results.Row) Part {
 	run := &record.Run{Base: "b", Head: "h", Shard: &record.Shard{Index: index, Count: 2, Plan: "p"}}
-	return Part{fmt.Sprint(index, ".json"), &record.Record{Comparison: *results.NewComparison(rows, []string{"once"}), Run: run}}
+	return Part{fmt.Sprint(index, ".json"), &record.Record{Comparison: record.Sum(rows, []string{"once"}), Run: run}}
 }
 
 func TestMergeKeepsTheWorstVerdictAndOneRowForABrokenPackage(t *testing.T) {

@@ -15,9 +15,6 @@ type Change struct {
 	From, To    float64
 }
 
-// Drift reports whether several points share the change.
-func (c Change) Drift() bool { return c.Last > c.First }
-
 // MinLevels is the fewest points whose noise can be told from a change.
 const MinLevels = 8
 

@@ -88,7 +88,7 @@ func score(t *testing.T, series int, analyse func(n int, truth shape, at int, ra
 		}
 		s.falsePoints += count(flat, func(Change) bool { return true })
 		s.steps += count(step, func(c Change) bool { return c.To > c.From && c.First >= at-2 && c.Last <= at+2 })
-		s.drifts += count(drift, func(c Change) bool { return c.To > c.From && c.Drift() && c.First < at+10 && c.Last >= at })
+		s.drifts += count(drift, func(c Change) bool { return c.To > c.From && c.Last > c.First && c.First < at+10 && c.Last >= at })
 	}
 	t.Logf("of %d series: %+.4f", series, s)
 	return s

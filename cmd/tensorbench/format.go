@@ -1,0 +1,30 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tensorbench/tensorbench/internal/report"
+)
+
+// formatFlag is the value of --format.
+type formatFlag report.Format
+
+func addFormatFlag(cmd *cobra.Command, format *report.Format) {
+	*format = report.Text
+	cmd.Flags().Var((*formatFlag)(format), "format", "standard output as text, markdown or json")
+	completeFlag(cmd, "format", string(report.Text), string(report.Markdown), string(report.JSON))
+}
+
+func (f *formatFlag) String() string { return string(*f) }
+func (f *formatFlag) Type() string   { return "format" }
+
+func (f *formatFlag) Set(value string) error {
+	switch report.Format(value) {
+	case report.Text, report.Markdown, report.JSON:
+		*f = formatFlag(value)
+		return nil
+	}
+	return errors.New("use text, markdown or json")
+}

@@ -1,0 +1,28 @@
+package rule
+
+import "golang.org/x/perf/benchunit"
+
+const (
+	// Time is the normalised unit of ns/op.
+	Time = "sec/op"
+	// Peak is the most live heap during one operation.
+	Peak = "peak-B"
+	// PeakResolution is the measured resolution of Peak, and so its floor.
+	PeakResolution = "peak-resolution"
+
+	LeakedBytes      = "leaked-B/op"
+	LeakedGoroutines = "leaked-goroutines/op"
+	LeakedFiles      = "leaked-fds/op"
+)
+
+// LeakUnits lists the three kinds of leak.
+func LeakUnits() []string { return []string{LeakedBytes, LeakedGoroutines, LeakedFiles} }
+
+// MemoryPassUnits are the gated units that only the memory pass measures.
+func MemoryPassUnits() []string { return append([]string{Peak}, LeakUnits()...) }
+
+// Normalise turns a unit as Go prints it, such as ns/op or MB/s, into that of a row.
+func Normalise(unit string) string {
+	_, unit = benchunit.Tidy(1, unit)
+	return unit
+}
