@@ -1,9 +1,10 @@
 BASE ?= main
 BENCH ?= .
 BUDGET ?= 60s
+FUZZTIME ?= 10m
 SUITES := ./benchmarks/suites
 
-.PHONY: build test lint bench compare trial peers dist api
+.PHONY: build test lint bench compare trial peers limits fuzz dist api
 
 build:
 	go build -o bin/ ./cmd/tensorbench
@@ -37,6 +38,13 @@ compare: build
 # Measures the gate's error rates; see docs/gate.md for the flags.
 trial:
 	go run ./scripts/trial $(FLAGS)
+
+# What each reader of users' files costs, up to its limits and past them.
+limits: build
+	python3 scripts/limits.py bin/tensorbench
+
+fuzz:
+	scripts/fuzz.sh $(FUZZTIME)
 
 dist:
 	scripts/dist.sh

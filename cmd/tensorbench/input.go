@@ -48,20 +48,13 @@ func readInput[T any](cmd *cobra.Command, path string, parse func(name string, r
 	}
 }
 
+// readWhole is for a file that may be JSON or benchmark text, and so is read twice.
 func readWhole(name string, r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, record.MaxBytes+1))
 	if len(data) > record.MaxBytes {
 		err = fmt.Errorf("%s is larger than the limit of %d MiB", name, record.MaxBytes>>20)
 	}
 	return data, err
-}
-
-func readRecords(cmd *cobra.Command, path string) ([]*record.Record, error) {
-	data, err := readInput(cmd, path, readWhole)
-	if err != nil {
-		return nil, err
-	}
-	return record.Parse(inputName(path), data)
 }
 
 // readResults reads a verdict's JSON, or else benchmark text. One of the two results is nil.
@@ -71,7 +64,7 @@ func readResults(cmd *cobra.Command, path string) (*record.Record, *benchtext.Ou
 	if err != nil {
 		return nil, nil, err
 	}
-	records, err := record.Parse(name, data)
+	records, err := record.Read(name, bytes.NewReader(data))
 	switch {
 	case len(records) > 1:
 		return nil, nil, fmt.Errorf("%s holds %d verdicts: join shards with tensorbench merge", name, len(records))

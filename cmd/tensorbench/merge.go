@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tensorbench/tensorbench/internal/record"
 	"github.com/tensorbench/tensorbench/internal/shard"
 )
 
@@ -24,7 +25,7 @@ as the gate does. A missing or repeated shard, or one from another revision, is 
 			}
 			var parts []shard.Part
 			for _, path := range args {
-				records, err := readRecords(cmd, path)
+				records, err := readInput(cmd, path, record.Read)
 				if err != nil {
 					return err
 				}

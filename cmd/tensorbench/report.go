@@ -133,7 +133,7 @@ func (f *reportFlags) read(cmd *cobra.Command, args []string) (*record.Record, e
 		if err != nil {
 			return nil, err
 		}
-		if _, err := record.Parse(path, data); err == nil {
+		if _, err := record.Read(path, bytes.NewReader(data)); err == nil {
 			return nil, fmt.Errorf("%s is a verdict, and a report shows one: join shards with tensorbench merge", inputName(path))
 		}
 		if sets[side], err = results.Read(inputName(path), bytes.NewReader(data)); err != nil {

@@ -56,9 +56,5 @@ func findLimits(cmd *cobra.Command, saved string) (*roofline.Limits, error) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "measuring this machine's limits")
 		return roofline.Measure(cmd.Context())
 	}
-	data, err := readInput(cmd, saved, readWhole)
-	if err != nil {
-		return nil, err
-	}
-	return roofline.ParseLimits(inputName(saved), data)
+	return readInput(cmd, saved, roofline.ReadLimits)
 }

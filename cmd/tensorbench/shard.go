@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tensorbench/tensorbench/internal/record"
 	"github.com/tensorbench/tensorbench/internal/runner"
 	"github.com/tensorbench/tensorbench/internal/shard"
 )
@@ -39,7 +40,7 @@ func (f *shardFlags) apply(cmd *cobra.Command, opts *runner.Options) (warnings [
 	if f.durations == "" {
 		return warnings, nil
 	}
-	records, err := readRecords(cmd, f.durations)
+	records, err := readInput(cmd, f.durations, record.Read)
 	if errors.Is(err, fs.ErrNotExist) { // as on the first run, before a CI cache has it
 		return append(warnings, "there is no "+f.durations+", so the shards are balanced by number"), nil
 	}

@@ -7,19 +7,30 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 
 	"github.com/tensorbench/tensorbench/internal/charset"
 )
 
 const (
-	maxInputBytes = 1 << 30
+	// MaxBytes limits a text, before and after it is unpacked.
+	MaxBytes = 256 << 20
 	// Longer lines are stray output; only their two ends can hold part of a result.
 	maxLineBytes = 32 << 10
 	sniffBytes   = 512
 )
 
-// decode returns r as UTF-8, whichever way it was saved.
-func decode(r io.Reader) (io.Reader, error) {
+func tooLarge(limit int64) error {
+	return fmt.Errorf("the text is larger than the limit of %d MiB", limit>>20)
+}
+
+// decode returns r as UTF-8, whichever way it was saved. A file over the limit is refused unread.
+func decode(r io.Reader, limit int64) (io.Reader, error) {
+	if file, ok := r.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > limit {
+			return nil, tooLarge(limit)
+		}
+	}
 	in := bufio.NewReader(r)
 	head, err := in.Peek(sniffBytes)
 	if bytes.HasPrefix(head, []byte{0x1f, 0x8b}) {
@@ -44,18 +55,19 @@ func decode(r io.Reader) (io.Reader, error) {
 
 // Clean returns other text than benchmark results as Read would see it: as
 // UTF-8 with LF, and without what terminals and CI systems put around a line.
-func Clean(data []byte, limit int64) ([]byte, error) {
-	text, err := decode(bytes.NewReader(data))
-	if err == nil {
-		data, err = io.ReadAll(io.LimitReader(text, limit+1))
+func Clean(r io.Reader, limit int64) ([]byte, error) {
+	text, err := decode(r, limit)
+	if err != nil {
+		return nil, err
 	}
+	data, err := io.ReadAll(io.LimitReader(text, limit+1))
 	if err != nil {
 		return nil, err
 	}
 	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("the text is larger than the limit of %d MiB", limit>>20)
+		return nil, tooLarge(limit)
 	}
-	clean := make([]byte, 0, len(data)+1)
+	clean := data[:0] // lines only shrink, so this stays behind the one that is read
 	for line := range bytes.Lines(data) {
 		for part := range bytes.SplitSeq(bytes.TrimRight(line, "\r\n"), []byte("\r")) {
 			clean = append(append(clean, undecorate(string(part))...), '\n')
@@ -73,8 +85,8 @@ type lineSplitter struct {
 }
 
 func (s *lineSplitter) Write(p []byte) (int, error) {
-	if s.total += int64(len(p)); s.total > maxInputBytes {
-		return 0, fmt.Errorf("the text is larger than the limit of %d MiB", maxInputBytes>>20)
+	if s.total += int64(len(p)); s.total > MaxBytes {
+		return 0, tooLarge(MaxBytes)
 	}
 	for rest := p; len(rest) > 0; {
 		end := bytes.IndexAny(rest, "\r\n")

@@ -25,14 +25,30 @@ type undecorator struct {
 
 // undecorate takes off what is known to be no part of a line.
 func undecorate(line string) string {
-	if strings.Contains(line, "\x1b") {
-		line = terminalEscape.ReplaceAllString(line, "")
+	if !isPlainASCII(line) {
+		line = invisible.Replace(terminalEscape.ReplaceAllString(line, ""))
 	}
-	line = invisible.Replace(line)
-	if !strings.HasPrefix(line, "Benchmark") && !strings.HasPrefix(line, "{") && strings.ContainsAny(line, ":[") {
+	if mayHaveTimestamp(line) {
 		line = line[len(timestampPrefix.FindString(line)):]
 	}
 	return line
+}
+
+// mayHaveTimestamp spares most lines the regular expression.
+func mayHaveTimestamp(line string) bool {
+	if !strings.ContainsAny(line, ":[") || strings.HasPrefix(line, "Benchmark") || line[0] == '{' {
+		return false
+	}
+	return line[0] == '[' || '0' <= line[0] && line[0] <= '9' || strings.Count(line, "\t") >= 2
+}
+
+func isPlainASCII(line string) bool {
+	for i := range len(line) {
+		if c := line[i]; (c < ' ' || c > '~') && c != '\t' {
+			return false
+		}
+	}
+	return true
 }
 
 func (u *undecorator) clean(line string) string {

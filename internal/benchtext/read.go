@@ -14,8 +14,8 @@ import (
 
 // Limits far above real use, which keep a reader within 1 GiB of memory.
 const (
-	maxSeries    = 500_000
-	maxValues    = 20_000_000
+	maxSeries    = 200_000
+	maxValues    = 5_000_000
 	maxUnits     = 200 // of one benchmark
 	maxPackages  = 10_000
 	maxFailures  = 20_000
@@ -26,7 +26,7 @@ const (
 // Read parses r. Errors start with source and the line number.
 // An Output without benchmarks is no error: the caller knows what it expected.
 func Read(source string, r io.Reader) (*Output, error) {
-	text, err := decode(r)
+	text, err := decode(r, MaxBytes)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
@@ -81,7 +81,7 @@ func (r *reader) readLine(line string) error {
 	if len(r.streams) > maxPackages {
 		return fmt.Errorf("more than the limit of %d packages", maxPackages)
 	}
-	start := strings.Index(line, "{")
+	start := strings.IndexByte(line, '{')
 	if start < 0 || !strings.Contains(line, `"Action":`) {
 		return r.stream("").readLine(line)
 	}

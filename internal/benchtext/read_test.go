@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -141,6 +143,50 @@ func TestBadInputNamesThePlaceAndTheCause(t *testing.T) {
 		if _, err := Read("in.txt", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestAFileOverTheLimitIsRefusedUnread(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	if err != nil || file.Truncate(MaxBytes+1) != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	// Its zeros would be called binary data.
+	if _, err := Read("log", file); err == nil || err.Error() != "log: the text is larger than the limit of 256 MiB" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRowsAndUnitsHaveLimits(t *testing.T) {
+	var units, rows strings.Builder
+	for i := range maxUnits {
+		fmt.Fprintf(&units, " 1 u%d", i)
+	}
+	for i := range maxSeries/maxUnits + 1 {
+		fmt.Fprintf(&rows, "BenchmarkN%d 1%s\n", i, &units)
+	}
+	for want, text := range map[string]string{
+		"in.txt:1001: past the limits": rows.String(),
+		"in.txt:1: past the limits":    "BenchmarkA 1" + units.String() + " 1 more\n",
+	} {
+		if _, err := Read("in.txt", strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func BenchmarkRead(b *testing.B) {
+	for name, line := range map[string]string{"results": "BenchmarkA-2\t100\t951.25 ns/op\t64 B/op\t2 allocs/op\n", "log": "step 12: a line of a build log\n"} {
+		text := strings.Repeat(line, 10_000)
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				if _, err := Read("in.txt", strings.NewReader(text)); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }
 

@@ -163,8 +163,9 @@ func TestLimits(t *testing.T) {
 		t.Errorf("the widest table gave ...%s", got[max(0, len(got)-80):])
 	}
 	for want, text := range map[string]string{
-		"line 2 has more cells than the limit of 250000 columns": "title\n" + row + ",1\n",
-		"line 1: the header is longer than the limit of 16 MiB":  strings.Repeat("x", maxHeaderBytes) + "\n1\n",
+		"line 2 has more cells than the limit of 250000 columns":   "title\n" + row + ",1\n",
+		"line 1: the first row is longer than the limit of 16 MiB": strings.Repeat("x", maxHeaderBytes) + "\n1\n",
+		"line 2: the first row is longer than the limit of 16 MiB": "\n" + strings.Repeat("x", maxHeaderBytes) + "\n1\n",
 	} {
 		if got := describe(t, text, Options{}, 1<<20); got != "error: "+want {
 			t.Errorf("got %.80q, want %q", got, want)

@@ -37,7 +37,7 @@ func (l *layout) findHeader(s sample, given *bool, notes *format.Contents) error
 		}
 	}
 	if r.end-r.start > maxHeaderBytes {
-		return format.Unsupportedf("line %d: the header is longer than the limit of %d MiB", s.line(r.start), maxHeaderBytes>>20)
+		return headerTooLong(s.line(r.start))
 	}
 	// NumPy's savetxt writes the header as a comment.
 	r.cells[0] = bytes.TrimPrefix(r.cells[0], []byte("# "))
@@ -52,6 +52,10 @@ func (l *layout) findHeader(s sample, given *bool, notes *format.Contents) error
 		}
 	}
 	return nil
+}
+
+func headerTooLong(line int) error {
+	return format.Unsupportedf("line %d: the first row is longer than the limit of %d MiB", line, maxHeaderBytes>>20)
 }
 
 // count returns how many of the given columns hold one of the kinds of cell.

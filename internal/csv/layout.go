@@ -35,6 +35,9 @@ func detectLayout(text []byte, opts Options, notes *format.Contents) (*layout, e
 	if hint := excelHint.FindSubmatch(text[start:min(start+16, len(text))]); hint != nil && hint[1][0] != '"' {
 		start, opts.Delimiter = start+len(hint[0]), cmp.Or(opts.Delimiter, rune(hint[1][0]))
 	}
+	if len(text)-start > maxHeaderBytes && !bytes.Contains(text[start:start+maxHeaderBytes], newline) {
+		return nil, headerTooLong(scanner{text: text}.line(start))
+	}
 	s, err := chooseDelimiter(text, start, opts)
 	if err != nil {
 		return nil, err

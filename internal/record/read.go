@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -22,10 +23,10 @@ const (
 // ErrNotJSON is wrapped by the error for a file that holds no verdict at all.
 var ErrNotJSON = errors.New("there is no JSON of tensorbench in it")
 
-// Parse reads each verdict in data. Progress lines, a CI system's prefixes and
+// Read reads each verdict in r. Progress lines, a CI system's prefixes and
 // other output around them are passed over. Errors start with name.
-func Parse(name string, data []byte) ([]*Record, error) {
-	text, err := benchtext.Clean(data, MaxBytes)
+func Read(name string, r io.Reader) ([]*Record, error) {
+	text, err := benchtext.Clean(r, MaxBytes)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -39,7 +39,7 @@ func TestTheFrozenSampleOpensWholeInEveryForm(t *testing.T) {
 		"among progress": "building a (1 of 1)\n{\"level\":\"info\"}\n\n" + text + "exit status 1\n",
 		"in a CI log":    strings.ReplaceAll("\n"+text, "\n", "\n2026-01-31T10:00:00.1234567Z \x1b[0m"),
 	} {
-		records, err := Parse("file", []byte(data))
+		records, err := Read("file", strings.NewReader(data))
 		if err != nil || len(records) != 1 {
 			t.Errorf("%s: %d records, %v", form, len(records), err)
 			continue
@@ -55,7 +55,7 @@ func TestTheFrozenSampleOpensWholeInEveryForm(t *testing.T) {
 }
 
 func TestARowWithoutGatedCounts(t *testing.T) {
-	records, err := Parse("file", []byte(`{"schema": 1, "verdict": "regressed", "benchmarks": [{"name": "BenchmarkA", "verdict": "regressed"}]}`))
+	records, err := Read("file", strings.NewReader(`{"schema": 1, "verdict": "regressed", "benchmarks": [{"name": "BenchmarkA", "verdict": "regressed"}]}`))
 	if err != nil || records[0].Verdict != results.Regressed {
 		t.Errorf("got %v, %v", records, err)
 	}
@@ -77,17 +77,8 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		`a list of "benchmarks"`:       `{"schema": 1, "commit": null}`,
 		"this is binary data, not the": strings.Repeat("\x00\x00\x01", 100),
 	} {
-		if _, err := Parse("file", []byte(data)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Read("file", strings.NewReader(data)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-}
-
-func FuzzParse(f *testing.F) {
-	f.Add([]byte(frozen(f)))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if records, err := Parse("file", data); (err == nil) == (len(records) == 0) {
-			t.Errorf("%d records, %v", len(records), err)
-		}
-	})
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/tensorbench/tensorbench/internal/benchtext"
@@ -67,14 +68,14 @@ func (l *Limits) place(row results.Row, seconds, bytes, flops float64) Workload 
 	return w
 }
 
-// ParseLimits reads a saved Roofline.
-func ParseLimits(name string, data []byte) (*Limits, error) {
+// ReadLimits reads a saved Roofline.
+func ReadLimits(name string, r io.Reader) (*Limits, error) {
 	var saved struct {
 		Schema int
 		Limits *Limits
 	}
 	const maxBytes = 16 << 20
-	text, err := benchtext.Clean(data, maxBytes)
+	text, err := benchtext.Clean(r, maxBytes)
 	if err == nil {
 		err = json.Unmarshal(text, &saved)
 	}

@@ -1,6 +1,7 @@
 package roofline
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -49,12 +50,12 @@ func TestMeasuredLimitsCanBeSavedAndRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	data, _ := json.Marshal(limits.Place(nil))
-	read, err := ParseLimits("saved", data)
+	read, err := ReadLimits("saved", bytes.NewReader(data))
 	if diff := cmp.Diff(limits, read); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
 	for _, bad := range []string{"", "{}", `{"schema":1,"limits":{"levels":[{"bytes":0}]}}`} {
-		if _, err := ParseLimits("saved", []byte(bad)); err == nil || !strings.HasPrefix(err.Error(), "saved: ") {
+		if _, err := ReadLimits("saved", strings.NewReader(bad)); err == nil || !strings.HasPrefix(err.Error(), "saved: ") {
 			t.Errorf("%q: %v", bad, err)
 		}
 	}

@@ -78,10 +78,9 @@ type runWriter struct {
 }
 
 func (w *runWriter) Write(p []byte) (int, error) {
-	const maxBytes = 512 << 20
 	w.watchdog.Reset(w.opts.Timeout)
-	if w.text.Len() > maxBytes {
-		return 0, fmt.Errorf("the benchmarks printed more than %d MiB", maxBytes>>20)
+	if w.text.Len() > benchtext.MaxBytes {
+		return 0, fmt.Errorf("the benchmarks printed more than %d MiB", benchtext.MaxBytes>>20)
 	}
 	w.text.Write(p)
 	if !bytes.Contains(p, []byte("\n")) {
