@@ -2,9 +2,10 @@ BASE ?= main
 BENCH ?= .
 BUDGET ?= 60s
 FUZZTIME ?= 10m
+LIBRARIES := ./benchmarks ./checkpointer ./dataset/... ./profiler ./results ./tensor/...
 SUITES := ./benchmarks/suites
 
-.PHONY: build test lint bench compare trial peers limits fuzz dist api
+.PHONY: build test lint bench compare trial peers limits fuzz portable strangers dist api
 
 build:
 	go build -o bin/ ./cmd/tensorbench
@@ -35,7 +36,7 @@ compare: build
 	if [ -f out/head.txt ]; then echo; go tool benchstat -ignore tensorbench-pairs base=out/base.txt head=out/head.txt || exit; fi; \
 	exit $$status
 
-# Measures the gate's error rates; see docs/gate.md for the flags.
+# Measures the gate's error rates; see docs/performance.md for the flags.
 trial:
 	go run ./scripts/trial $(FLAGS)
 
@@ -45,6 +46,15 @@ limits: build
 
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
+
+# Needs qemu-aarch64, from Debian's qemu-user.
+portable:
+	go test -race -timeout 30m ./...
+	go test -tags noasm ./...
+	GOARCH=arm64 go test -exec qemu-aarch64 -timeout 30m $$(go list -deps $(LIBRARIES) | grep "^$$(go list -m)")
+
+strangers:
+	scripts/strangers.sh
 
 dist:
 	scripts/dist.sh
