@@ -10,21 +10,55 @@ import (
 // the goroutine comes back from that on any processor. On a shared host each has
 // its own speed of the moment, so the worker needs a word right there.
 const (
-	hookSite = "\truntime.GC()\n"
-	hookCall = "\tTensorbenchBeforeRun(b.name)\n"
-	hookVar  = "\nvar TensorbenchBeforeRun = func(name string) { runtime.GC() }\n"
+	beforeRunSite = "\truntime.GC()\n"
+	beforeRunCall = "\tTensorbenchBeforeRun(b.name)\n"
+	beforeRunHook = "\nvar TensorbenchBeforeRun = func(name string) { runtime.GC() }\n"
 )
 
-// hookedTesting returns testing/benchmark.go with that hook, or "" for a
-// toolchain where it does not fit. The gate then works as before, with more noise.
-func (s *side) hookedTesting() (path, text string) {
+// When b.Loop has done its iterations, the worker may ask for more. See worker.Hooks.
+const (
+	loopEndSite = "func (b *B) loopSlowPath() bool {"
+	loopEndHook = `
+var TensorbenchLoopEnd func(name string, timed time.Duration) (more int)
+
+func (b *B) loopSlowPath() bool {
+	if TensorbenchLoopEnd == nil || b.loop.n == 0 || b.benchTime.n == 0 || !b.timerOn {
+		return b.tensorbenchLoopSlowPath()
+	}
+	b.StopTimer()
+	timed := b.duration
+	more := TensorbenchLoopEnd(b.name, timed)
+	b.benchTime.n += more
+	b.loop.n += uint64(more)
+	b.StartTimer()
+	if more > 0 {
+		b.loop.i++
+		return true
+	}
+	defer func() { b.duration = timed }()
+	return b.tensorbenchLoopSlowPath()
+}
+`
+)
+
+// hookedTesting returns testing/benchmark.go with the hooks that fit this toolchain, and
+// the fields of worker.Hooks for them. Without one the gate still works, with more noise.
+func (s *side) hookedTesting() (path, text, fields string) {
 	path = filepath.Join(s.goroot, "src", "testing", "benchmark.go")
 	source, err := os.ReadFile(path)
 	before, runN, found := strings.Cut(string(source), "func (b *B) runN(")
 	body, _, _ := strings.Cut(runN, "\n}\n")
 	// A toolchain that the go command downloaded lies in the module cache, which takes no overlay.
-	if err != nil || !found || strings.Count(body, hookSite) != 1 || strings.Contains(s.goroot, "toolchain@") {
-		return "", ""
+	if err != nil || !found || strings.Count(body, beforeRunSite) != 1 || strings.Contains(s.goroot, "toolchain@") {
+		return "", "", ""
 	}
-	return path, before + "func (b *B) runN(" + strings.Replace(runN, hookSite, hookCall, 1) + hookVar
+	text = before + "func (b *B) runN(" + strings.Replace(runN, beforeRunSite, beforeRunCall, 1) + beforeRunHook
+	fields = "BeforeRun: &tensorbenchTesting.TensorbenchBeforeRun"
+	for _, relied := range []string{loopEndSite, "if b.loop.i < b.loop.n {", "b.loop.n = uint64(b.benchTime.n)", "b.duration += ", "if !b.timerOn {"} {
+		if !strings.Contains(text, relied) {
+			return path, text, fields
+		}
+	}
+	text = strings.Replace(text, loopEndSite, "func (b *B) tensorbenchLoopSlowPath() bool {", 1) + loopEndHook
+	return path, text, fields + ", LoopEnd: &tensorbenchTesting.TensorbenchLoopEnd"
 }

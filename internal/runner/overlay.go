@@ -30,9 +30,9 @@ func overlaidPackages() map[string]fs.FS {
 // writeOverlay writes the file for go's -overlay flag, and the files that it names.
 func (b *build) writeOverlay() error {
 	imports := b.Module.Path + "/" + overlayFolder + "/"
-	testingFile, hooked := b.side.hookedTesting()
+	testingFile, hooked, hooks := b.side.hookedTesting()
 	files := map[string]string{
-		filepath.Join(b.Dir, "tensorbench_worker_test.go"): withLanguageVersion(b.workerTestFile(imports+"worker", hooked != "")),
+		filepath.Join(b.Dir, "tensorbench_worker_test.go"): withLanguageVersion(b.workerTestFile(imports+"worker", hooks)),
 	}
 	if hooked != "" {
 		files[testingFile] = hooked
@@ -82,7 +82,7 @@ func withLanguageVersion(text string) string {
 
 // workerTestFile is an external test, which sees the benchmarks of both test
 // packages. Its imports have names that no user's declaration will have.
-func (b *build) workerTestFile(workerPath string, hooked bool) string {
+func (b *build) workerTestFile(workerPath, hooks string) string {
 	var list strings.Builder
 	subject := "_"
 	for _, fn := range b.functions {
@@ -96,10 +96,6 @@ func (b *build) workerTestFile(workerPath string, hooked bool) string {
 	if subject == "_" {
 		importSubject = ""
 	}
-	hook := "nil"
-	if hooked {
-		hook = "&tensorbenchTesting.TensorbenchBeforeRun"
-	}
 	return fmt.Sprintf(`package %s_test
 
 import (
@@ -110,10 +106,10 @@ import (
 )
 
 func %s(t *tensorbenchTesting.T) {
-	if err := tensorbenchWorker.Serve(%s, []tensorbenchTesting.InternalBenchmark{
+	if err := tensorbenchWorker.Serve(tensorbenchWorker.Hooks{%s}, []tensorbenchTesting.InternalBenchmark{
 %s	}); err != nil {
 		t.Fatal(err)
 	}
 }
-`, b.Name, workerPath, importSubject, workerTest, hook, &list)
+`, b.Name, workerPath, importSubject, workerTest, hooks, &list)
 }

@@ -29,6 +29,8 @@ type plan struct {
 	warmUp     bool
 	long       int // the iterations of a long sample; 0 if a usual one is long enough
 	longCost   time.Duration
+	// slices, if there are any, replace the pairs of whole runs.
+	slices, sliceIterations int
 }
 
 // timing is what a pair of n iterations took, in seconds.
@@ -45,7 +47,7 @@ func (v *visit) time(ctx context.Context, n float64) (timing, error) {
 	t := timing{n: math.Floor(n)}
 	for side, s := range samples {
 		t.timed[side], t.wall[side] = value(s.result, rule.Time)*t.n, s.wall.Seconds()
-		t.bytes, t.headroom = max(t.bytes, value(s.result, "B/op")), max(t.headroom, float64(s.headroom))
+		t.bytes, t.headroom = max(t.bytes, value(s.result, "B/op")), max(t.headroom, float64(s.Headroom))
 	}
 	return t, err
 }
@@ -109,6 +111,10 @@ func (v *visit) calibrate(ctx context.Context) error {
 	}
 	// A long sample warms itself up, and a pair that is thrown away would cost as much as the visit.
 	v.plan.warmUp = v.plan.warmUp && (v.plan.pairs > 2 || n*cost < 4*sampleTime.Seconds())
+
+	if v.planSlices(setup, cost); v.plan.slices > 0 {
+		n = float64(v.plan.sliceIterations)
+	}
 
 	long := float64(longIterations)
 	if last.bytes > 0 {

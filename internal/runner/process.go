@@ -93,6 +93,9 @@ func (p *process) request(ctx context.Context, req worker.Request) (response, er
 		err = errors.New(reply.Error)
 	}
 
+	if err == nil && reply.Waiting {
+		return r, nil // what it has printed so far belongs to its result
+	}
 	text, readErr := io.ReadAll(p.output)
 	if readErr == nil {
 		r.Output, readErr = benchtext.Read("the benchmark's output", bytes.NewReader(text))

@@ -31,9 +31,9 @@ type visit struct {
 
 // sample is one side of a pair.
 type sample struct {
-	result   *benchtext.Benchmark
-	wall     time.Duration
-	headroom uint64
+	worker.Reply
+	result *benchtext.Benchmark // nil while it is Waiting
+	wall   time.Duration
 }
 
 func (g *gate) visit(ctx context.Context, s *series) error {
@@ -72,29 +72,24 @@ func (g *gate) visit(ctx context.Context, s *series) error {
 	return err
 }
 
-func (v *visit) run(ctx context.Context) error {
-	if v.plan.iterations == 0 {
+func (v *visit) run(ctx context.Context) (err error) {
+	warm := v.plan.iterations == 0
+	if warm {
 		if err := v.calibrate(ctx); err != nil {
-			return err
-		}
-	} else if v.plan.warmUp {
-		if _, err := v.pair(ctx, (v.plan.iterations+1)/2); err != nil {
 			return err
 		}
 	}
 	began := time.Now()
-	pairs := map[string][]stats.Pair{}
-	for i := 0; i < v.plan.pairs && (i == 0 || v.remaining() > 0); i++ {
-		n := v.jitter(v.plan.iterations)
-		samples, err := v.pair(ctx, n)
-		if err != nil {
-			return err
-		}
-		for _, row := range v.Rows {
-			if pair, ok := pairOf(samples, row.Unit, n); ok {
-				pairs[row.Unit] = append(pairs[row.Unit], pair)
-			}
-		}
+	var pairs map[string][]stats.Pair
+	if v.plan.slices > 0 {
+		pairs, err = v.slicedPairs(ctx)
+	}
+	if err == nil && v.plan.slices == 0 { // also if it turned out that it cannot be sliced
+		began = time.Now()
+		pairs, err = v.wholePairs(ctx, warm)
+	}
+	if err != nil {
+		return err
 	}
 	v.visitCost = time.Since(v.began)
 	if v.Searched() == 0 {
@@ -102,6 +97,33 @@ func (v *visit) run(ctx context.Context) error {
 	}
 	v.Visit(v.layout, pairs)
 	return v.probe(ctx)
+}
+
+// wholePairs runs the benchmark's function once for each sample.
+func (v *visit) wholePairs(ctx context.Context, warm bool) (map[string][]stats.Pair, error) {
+	if !warm && v.plan.warmUp {
+		if _, err := v.pair(ctx, (v.plan.iterations+1)/2); err != nil {
+			return nil, err
+		}
+	}
+	pairs := map[string][]stats.Pair{}
+	for i := 0; i < v.plan.pairs && (i == 0 || v.remaining() > 0); i++ {
+		n := v.jitter(v.plan.iterations)
+		samples, err := v.pair(ctx, n)
+		if err != nil {
+			return nil, err
+		}
+		v.addPairs(pairs, samples, n)
+	}
+	return pairs, nil
+}
+
+func (v *visit) addPairs(byUnit map[string][]stats.Pair, samples [2]sample, iterations int) {
+	for _, row := range v.Rows {
+		if pair, ok := pairOf(samples, row.Unit, iterations); ok {
+			byUnit[row.Unit] = append(byUnit[row.Unit], pair)
+		}
+	}
 }
 
 func (v *visit) remaining() time.Duration { return v.left() - time.Since(v.began) }
@@ -112,13 +134,21 @@ func (v *visit) jitter(iterations int) int {
 	return max(1, int(math.Round(float64(iterations)*(0.7+0.6*v.random.Float64()))))
 }
 
-// pair samples both sides, in an order that is drawn for each visit. Reversing it
-// within a visit would let one side run twice in a row, on caches that it has just warmed.
-func (v *visit) pair(ctx context.Context, iterations int) (samples [2]sample, err error) {
-	order := [2]int{base, head}
+// order is drawn for each visit. Reversing it within a visit would let one side
+// run twice in a row, on caches that it has just warmed.
+func (v *visit) order() [2]int {
 	if v.headFirst {
-		order = [2]int{head, base}
+		return [2]int{head, base}
 	}
+	return [2]int{base, head}
+}
+
+func (v *visit) pair(ctx context.Context, iterations int) ([2]sample, error) {
+	return v.askBoth(ctx, worker.Request{Iterations: iterations})
+}
+
+func (v *visit) askBoth(ctx context.Context, req worker.Request) (samples [2]sample, err error) {
+	order := v.order()
 	// Both start before either is timed, so that the two samples are close in time.
 	for _, side := range order {
 		if !v.pkg.exclusive {
@@ -131,7 +161,8 @@ func (v *visit) pair(ctx context.Context, iterations int) (samples [2]sample, er
 		if err := v.ensureWorker(ctx, side); err != nil {
 			return samples, err
 		}
-		if samples[side], err = v.take(ctx, side, worker.Request{Iterations: iterations, Sample: v.nameOn(side), CPU: v.cpu}); err != nil {
+		req.Slice = req.Slice && !v.pkg.exclusive
+		if samples[side], err = v.take(ctx, side, req); err != nil {
 			return samples, err
 		}
 	}
@@ -166,10 +197,14 @@ func timingEnv() []string { return []string{"TENSORBENCH_MEMORY=off", "TENSORBEN
 // take runs the benchmark once on a side whose worker is alive.
 func (v *visit) take(ctx context.Context, side int, req worker.Request) (sample, error) {
 	w := v.pkg.workers[side]
-	req.Pattern = exactPattern(v.nameOn(side))
+	req.Sample, req.CPU = v.nameOn(side), v.cpu
+	req.Pattern = exactPattern(req.Sample)
 	r, err := w.request(ctx, req)
 	if err != nil {
 		return sample{}, v.blame(side, err)
+	}
+	if r.Waiting {
+		return sample{Reply: r.Reply}, nil
 	}
 	result := r.Find(benchtext.ID{Name: printedName(v.nameOn(side), w.procs)})
 	switch {
@@ -178,7 +213,7 @@ func (v *visit) take(ctx context.Context, side int, req worker.Request) (sample,
 	case result == nil:
 		v.fail(side, "it ran at first and then gave no result: it must not skip at random, and its name must be the same in every run")
 	default:
-		return sample{result, r.wall, r.Headroom}, nil
+		return sample{r.Reply, result, r.wall}, nil
 	}
 	return sample{}, errBenchmark
 }

@@ -4,6 +4,8 @@
 // the standard library of Go 1.23.
 package worker
 
+import "time"
+
 const (
 	// OutputVariable names the file that takes what package testing prints.
 	// The benchmark's own prints go elsewhere, so they cannot split a result.
@@ -20,7 +22,10 @@ type Request struct {
 	// Sample is the name of the one benchmark that is timed, if this run is a sample.
 	Sample string
 	// CPU picks the processor on which a sample starts. Both sides of a pair get the same.
-	CPU         int
+	CPU int
+	// Slice asks the sample to wait inside b.Loop after its iterations, if it can.
+	// While it waits, each request gives it more iterations, and one with none ends it.
+	Slice       bool
 	Verbose     bool // prints each name as it starts, and the reason for a skip
 	Profile     string
 	ProfileFile string
@@ -32,4 +37,7 @@ type Reply struct {
 	Error    string
 	Procs    int    // GOMAXPROCS, the suffix of each name
 	Headroom uint64 // the bytes that can be allocated before the next collection
+	// Waiting says that a slice has ended. Timed is then the benchmark's time in all slices so far.
+	Waiting bool
+	Timed   time.Duration
 }

@@ -3,8 +3,10 @@ package worker
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"math/rand"
 	"os"
 	"regexp"
@@ -13,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 // The pipes are taken before TestMain or a benchmark can read or replace them.
@@ -26,10 +29,17 @@ func takeStdin() *os.File {
 	return stdin
 }
 
+// Hooks are variables that the runner adds to package testing. Either may be nil.
+type Hooks struct {
+	// BeforeRun is called instead of collecting garbage before each run of a benchmark.
+	BeforeRun *func(name string)
+	// LoopEnd, while it is set, is called with the timer stopped when b.Loop would end.
+	LoopEnd *func(name string, timed time.Duration) (more int)
+}
+
 // Serve answers requests until standard input ends. It is called from a test,
-// so TestMain has run, and flags are parsed. If beforeRun is not nil, package
-// testing calls it instead of collecting garbage before each run of a benchmark.
-func Serve(beforeRun *func(name string), benchmarks []testing.InternalBenchmark) error {
+// so TestMain has run, and flags are parsed.
+func Serve(hooks Hooks, benchmarks []testing.InternalBenchmark) error {
 	output, err := os.OpenFile(os.Getenv(OutputVariable), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
@@ -37,26 +47,34 @@ func Serve(beforeRun *func(name string), benchmarks []testing.InternalBenchmark)
 	defer output.Close()
 	// A benchmark that starts its own binary again must not get a second worker.
 	_ = os.Unsetenv(OutputVariable)
-	s := &server{output: output, benchmarks: benchmarks, patterns: map[string]*regexp.Regexp{}}
-	if beforeRun != nil {
-		*beforeRun = s.beforeRun
+	s := &server{hooks: hooks, input: bufio.NewReader(requests), output: output, benchmarks: benchmarks, patterns: map[string]*regexp.Regexp{}}
+	if hooks.BeforeRun != nil {
+		*hooks.BeforeRun = s.beforeRun
 	}
 	padding := scatterHeap()
 	defer runtime.KeepAlive(padding)
 
 	reply(Reply{}, nil)
-	for lines := bufio.NewReader(requests); ; {
-		line, err := lines.ReadBytes('\n')
-		if err != nil {
+	for {
+		req, err := s.nextRequest()
+		if errors.Is(err, io.EOF) {
 			// Otherwise package testing would now run every benchmark.
 			return flag.Set("test.bench", "")
 		}
-		var req Request
-		if err := json.Unmarshal(line, &req); err != nil {
+		if err != nil {
 			return err
 		}
 		reply(s.handle(req))
 	}
+}
+
+func (s *server) nextRequest() (req Request, err error) {
+	line, err := s.input.ReadBytes('\n')
+	if err != nil {
+		return req, io.EOF
+	}
+	err = json.Unmarshal(line, &req)
+	return req, err
 }
 
 func reply(r Reply, err error) {
@@ -81,6 +99,8 @@ func scatterHeap() [][]byte {
 }
 
 type server struct {
+	hooks       Hooks
+	input       *bufio.Reader
 	output      *os.File
 	benchmarks  []testing.InternalBenchmark
 	patterns    map[string]*regexp.Regexp
@@ -111,6 +131,10 @@ func (s *server) handle(req Request) (Reply, error) {
 	}
 	if req.Profile != "" {
 		return Reply{}, s.profile(req)
+	}
+	if req.Slice && s.hooks.LoopEnd != nil {
+		*s.hooks.LoopEnd = s.slicer(req)
+		defer func() { *s.hooks.LoopEnd = nil }()
 	}
 	err := s.run(req)
 	return Reply{Headroom: headroom()}, err
