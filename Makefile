@@ -51,7 +51,7 @@ fuzz:
 portable:
 	go test -race -timeout 30m ./...
 	go test -tags noasm ./...
-	GOARCH=arm64 go test -exec qemu-aarch64 -timeout 30m $$(go list -deps $(LIBRARIES) | grep "^$$(go list -m)")
+	GOARCH=arm64 TENSORBENCH_TEST_EXEC=qemu-aarch64 go test -exec qemu-aarch64 -timeout 30m $$(go list -deps $(LIBRARIES) | grep "^$$(go list -m)")
 
 strangers:
 	scripts/strangers.sh

@@ -23,7 +23,7 @@ var layers = []string{
 	"dataset checkpointer profiler",
 	"internal/ckptfile internal/csv internal/idx internal/npy",
 	"internal/safetensors internal/format internal/vfs/vfstest",
-	"tensor internal/charset internal/kernel internal/memprobe internal/decimal internal/fanout internal/mmap internal/rawmem internal/vfs",
+	"tensor internal/charset internal/kernel internal/memprobe internal/decimal internal/fanout internal/mmap internal/rawmem internal/reexec internal/vfs",
 }
 
 // dependencies maps each package to all that it links beside the standard library. Ours start with ./.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tensorbench/tensorbench/benchmarks"
 	"github.com/tensorbench/tensorbench/internal/benchtext"
+	"github.com/tensorbench/tensorbench/internal/reexec"
 )
 
 // scripted is a workload whose Run is given by each scenario.
@@ -96,7 +97,7 @@ func TestScenario(t *testing.T) {
 
 // runScenario runs the benchmark in a child process, so that the real output and exit code are seen.
 func runScenario(name string, flags ...string) (string, error) {
-	cmd := exec.Command(os.Args[0], append([]string{"-test.run=^$", "-test.bench=Scenario", "-test.benchtime=10000x"}, flags...)...)
+	cmd := reexec.Command(append([]string{"-test.run=^$", "-test.bench=Scenario", "-test.benchtime=10000x"}, flags...)...)
 	cmd.Env = append(cmd.Environ(), scenarioVariable+"="+name, "GOMAXPROCS=1")
 	out, err := cmd.CombinedOutput()
 	return string(out), err

@@ -7,10 +7,11 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/tensorbench/tensorbench/internal/reexec"
 )
 
 const (
@@ -51,7 +52,7 @@ func TestKilledWritersLoseNothing(t *testing.T) {
 	reader := must(Open(dir, StoreOptions{ReadOnly: true}))
 	acknowledged, midWrite := int64(-1), 0
 	for kill := range 200 {
-		cmd := exec.Command(must(os.Executable()))
+		cmd := reexec.Command()
 		cmd.Env, cmd.Stderr = append(os.Environ(), writerDirEnv+"="+dir), os.Stderr
 		must(cmd.StdinPipe())
 		lines := bufio.NewReader(must(cmd.StdoutPipe()))

@@ -36,7 +36,9 @@ var errRunning = errors.New("a loop over the loader's batches is running")
 func NewLoader(ds Dataset, opts ...Option) (*Loader, error) {
 	c := &config{batchSize: 1, workers: min(max(runtime.GOMAXPROCS(0)-1, 1), 8), sampler: Sequential()}
 	for _, opt := range opts {
-		opt.configure(c)
+		if opt.apply != nil {
+			opt.apply(c)
+		}
 	}
 	switch {
 	case ds == nil || c.sampler == nil:

@@ -26,7 +26,10 @@ import (
 func Open(ctx context.Context, path string, opts ...FileOption) (*File, error) {
 	var options csv.Options
 	for _, opt := range opts {
-		if err := opt.configureFile(&options); err != nil {
+		if opt.apply == nil {
+			continue
+		}
+		if err := opt.apply(&options); err != nil {
 			return nil, err
 		}
 	}

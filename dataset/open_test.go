@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/tensorbench/tensorbench/dataset"
+	"github.com/tensorbench/tensorbench/internal/reexec"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -69,6 +70,13 @@ func TestEveryTypeAsItsOwnLibraryWroteIt(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestAZeroOptionDoesNothing(t *testing.T) {
+	ds := must(open(t, "testdata/float32.npy", dataset.FileOption{}).Dataset())
+	if n := must(dataset.NewLoader(ds, dataset.Option{})).Len(); n != 2 {
+		t.Errorf("%d batches", n)
 	}
 }
 
@@ -235,9 +243,10 @@ func TestAMappedFileIsSafeFromWritesAndSurvivesTruncation(t *testing.T) {
 	if err := os.Truncate(path, 10*4096); err != nil {
 		t.Fatal(err)
 	}
+	emulated := reexec.Emulator() != "" // qemu does not tell where a bus error was
 	for _, transforms := range [][]dataset.Transform{nil, {dataset.Scale(2)}} {
 		err := firstError(t.Context(), must(dataset.NewLoader(must(file.Dataset()), dataset.Apply("data", transforms...))))
-		if failure, ok := errors.AsType[*dataset.SampleError](err); !ok || failure.Index != 9 || !strings.Contains(err.Error(), "truncated") {
+		if failure, ok := errors.AsType[*dataset.SampleError](err); !ok || failure.Index != 9 || !emulated && !strings.Contains(err.Error(), "truncated") {
 			t.Errorf("got %v, want a fault in sample 9", err)
 		}
 	}

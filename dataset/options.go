@@ -3,11 +3,7 @@ package dataset
 import "slices"
 
 // Option configures a [Loader].
-type Option interface{ configure(*config) }
-
-type optionFunc func(*config)
-
-func (f optionFunc) configure(c *config) { f(c) }
+type Option struct{ apply func(*config) }
 
 type config struct {
 	batchSize    int
@@ -25,27 +21,27 @@ type application struct {
 }
 
 // BatchSize sets the number of samples in a batch. The default is 1.
-func BatchSize(n int) Option { return optionFunc(func(c *config) { c.batchSize = n }) }
+func BatchSize(n int) Option { return Option{func(c *config) { c.batchSize = n }} }
 
 // DropLast leaves out an epoch's last batch if it is not full.
-func DropLast() Option { return optionFunc(func(c *config) { c.dropLast = true }) }
+func DropLast() Option { return Option{func(c *config) { c.dropLast = true }} }
 
 // Workers sets the number of goroutines that fill batches in the background.
 // With 0, each batch is filled by the caller when it is due. The default is
 // one fewer than GOMAXPROCS, from 1 to 8. A dataset that waits on a disk or a
 // network gains from more.
-func Workers(n int) Option { return optionFunc(func(c *config) { c.workers = n }) }
+func Workers(n int) Option { return Option{func(c *config) { c.workers = n }} }
 
 // Prefetch bounds the batches that are ready or being filled while the caller
 // holds one, and so the workers that can be busy. The default is twice the
 // number of workers, plus one. Without workers it has no effect.
-func Prefetch(batches int) Option { return optionFunc(func(c *config) { c.prefetch = &batches }) }
+func Prefetch(batches int) Option { return Option{func(c *config) { c.prefetch = &batches }} }
 
 // Seed sets the seed of the order and of all transforms. The default is 0.
-func Seed(seed uint64) Option { return optionFunc(func(c *config) { c.seed = seed }) }
+func Seed(seed uint64) Option { return Option{func(c *config) { c.seed = seed }} }
 
 // Order sets the sampler. The default is [Sequential].
-func Order(s Sampler) Option { return optionFunc(func(c *config) { c.sampler = s }) }
+func Order(s Sampler) Option { return Option{func(c *config) { c.sampler = s }} }
 
 // Apply passes the named field through the transforms, in order, after those
 // of any earlier Apply.
@@ -57,5 +53,5 @@ func Apply(field string, transforms ...Transform) Option {
 // as an image and its mask need for a flip or a crop.
 func ApplyJointly(fields []string, transforms ...Transform) Option {
 	a := application{slices.Clone(fields), slices.Clone(transforms)}
-	return optionFunc(func(c *config) { c.applications = append(c.applications, a) })
+	return Option{func(c *config) { c.applications = append(c.applications, a) }}
 }

@@ -20,7 +20,7 @@ func Compare(base, head *Set, opts ...Option) (*Comparison, error) {
 	}
 	c := &comparer{base: base.out, head: head.out, settings: settings{threshold: rule.DefaultThreshold}}
 	for _, opt := range opts {
-		if opt != nil {
+		if opt.apply != nil {
 			opt.apply(&c.settings)
 		}
 	}

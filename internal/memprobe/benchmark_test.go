@@ -3,7 +3,6 @@ package memprobe_test
 import (
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/tensorbench/tensorbench/internal/memprobe"
+	"github.com/tensorbench/tensorbench/internal/reexec"
 )
 
 // inStoppedWorld runs the test again in a process started as the gate starts
@@ -19,7 +19,7 @@ func inStoppedWorld(t *testing.T) bool {
 	if os.Getenv("GODEBUG") == memprobe.StopTheWorld {
 		return true
 	}
-	cmd := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	cmd := reexec.Command("-test.v", "-test.run=^"+t.Name()+"$")
 	cmd.Env = append(os.Environ(), "GODEBUG="+memprobe.StopTheWorld)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
