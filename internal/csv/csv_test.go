@@ -135,6 +135,13 @@ func TestCases(t *testing.T) {
 	}
 }
 
+func TestDashesUnderTheHeaderAreNoted(t *testing.T) {
+	contents, err := Parse(t.Context(), []byte("a,b\n-,\n1,2\n3,4\n"), Options{})
+	if err != nil || len(contents.Notes) != 1 || !strings.HasPrefix(contents.Notes[0], "line 2 is read as a row of missing values") {
+		t.Errorf("got %+v, %v", contents, err)
+	}
+}
+
 func TestADecimalCommaFarDownIsFound(t *testing.T) {
 	got := describe(t, "a;b\n"+strings.Repeat("1;2\n", 3*sampleRecords)+"1;2,5\n", Options{}, 100)
 	if !strings.HasSuffix(got, " 2 2 2.5]") {

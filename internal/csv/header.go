@@ -49,6 +49,8 @@ func (l *layout) findHeader(s sample, given *bool, notes *format.Contents) error
 		if units := s.records[first+1]; units.count(numbers, textCell) > 1 && units.count(numbers, numeric|boolean) == 0 {
 			notes.Notef("line %d has words under the header, such as units, and is not read", s.line(units.start))
 			l.start = units.end
+		} else if !slices.ContainsFunc(units.cells, func(cell []byte) bool { return guessKind(cell) != missing }) {
+			notes.Notef("line %d is read as a row of missing values; if it holds units, delete it", s.line(units.start))
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,14 +49,16 @@ func parse(path string, data []byte) (*Policy, error) {
 	if len(data) > maxFileBytes {
 		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", path, maxFileBytes>>20)
 	}
+	// Text that is copied from a web page has no-break spaces.
+	data = bytes.ReplaceAll(charset.UTF8(charset.Narrow(data)), []byte("\u00a0"), []byte(" "))
 	var doc, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(charset.UTF8(charset.Narrow(data))))
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	err := decoder.Decode(&doc)
 	if errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s:1: the file is empty; start it with version: %s", path, version)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, syntaxError(path, data, err)
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
 		return nil, fmt.Errorf("%s: what follows a second --- line would be ignored; keep one document", path)
@@ -80,6 +83,21 @@ func parse(path string, data []byte) (*Policy, error) {
 		return nil, p.err
 	}
 	return p.Policy, nil
+}
+
+var usualMistake = regexp.MustCompile("(?m)^(?: *\t|```)")
+
+// syntaxError names the mistakes of which YAML says only that a character cannot start a token.
+func syntaxError(path string, data []byte, err error) error {
+	at := usualMistake.FindIndex(data)
+	if at == nil || !strings.Contains(err.Error(), "cannot start any token") && !strings.Contains(err.Error(), "tab") {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	cure := "indent with spaces, not tabs"
+	if data[at[0]] == '`' {
+		cure = "take out the ``` lines of Markdown"
+	}
+	return fmt.Errorf("%s:%d: %s", path, 1+bytes.Count(data[:at[0]], []byte("\n")), cure)
 }
 
 func (p *parser) fail(at *yaml.Node, format string, args ...any) {

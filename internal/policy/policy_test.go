@@ -109,7 +109,9 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		start + "\ntresholds:\n":              `p:3: unknown key "tresholds"`,
 		start + "limits:\nlimits:\n":          `p:3: the key "limits" is given twice`,
 		start + "limits:\n  name: x\n":        "p:3: limits must be a list",
-		start + "limits:\n\t- x\n":            "p: yaml: line 3",
+		start + "limits:\n\t- x\n":            "p:3: indent with spaces",
+		"```yaml\n" + start:                   "p:1: take out the ``` lines",
+		start + "a: b: c\n":                   "p: yaml: line 2",
 		start + "---\nlimits: []\n":           "keep one document",
 		start + "removals:\n- BenchmarkA\n":   "p:3: expected key: value",
 		start + "removals:\n- name: A\n":      `p:3: "A" would match nothing`,
@@ -135,7 +137,7 @@ func TestFormsThatPeopleSave(t *testing.T) {
 		return saved
 	}
 	for _, saved := range []string{
-		"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r"), "---\n" + text + "...\n", text + "\x1a",
+		"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r"), "---\n" + text + "...\n", text + "\x1a", strings.ReplaceAll(text, " ", "\u00a0"),
 		encode(charmap.Windows1252), encode(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
 	} {
 		if p, err := parse("p", []byte(saved)); err != nil || p.Threshold(pkg, "BenchmarkA", "gc-sec/op", 0) != 0.07 {
