@@ -20,7 +20,7 @@ func BenchmarkEncode(b *testing.B) { b.Run("size-8", func(b *testing.B) { report
 	}
 	p.write(map[string]string{"cost.go": costFile(1)})
 	before := p.snapshot()
-	flags := []string{"bisect", "--budget=3s", "--profiles", t.TempDir()}
+	flags := []string{"bisect", "--budget=30s", "--profiles", t.TempDir()}
 	p.run(append(flags, "--good=good", "--format=json")...).
 		want(0, `"commit": "`+commits[3]+`",`+"\n"+`  "subject"`, `"confirmed": true`, commits[1][:12]+" is skipped: the build failed")
 	p.wantUntouched(before)

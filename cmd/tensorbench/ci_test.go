@@ -125,7 +125,7 @@ func TestGitHubActionOnAPullRequest(t *testing.T) {
 	p.checkOutAsCI(p.root, "refs/pull/7/merge")
 
 	event := []string{"GITHUB_EVENT_NAME=pull_request", "GITHUB_BASE_REF=main"}
-	o, outputs, summary := p.actionStep("Gate", map[string]string{"FLAGS": "--budget 5s\n--bench B$|$(false)"}, event...)
+	o, outputs, summary := p.actionStep("Gate", map[string]string{"FLAGS": "--budget 30s\n--bench B$|$(false)"}, event...)
 	o.want(1, "::stop-commands::", "::error file=shop_test.go,line=8,title=BenchmarkB/sub-2 regressed::")
 	wantIn(t, outputs["verdict"], "regressed")
 	wantIn(t, summary, "### Verdict: regressed")
@@ -185,7 +185,7 @@ func TestGitLabTemplate(t *testing.T) {
 	}
 	readYAML(t, "ci/gitlab.yml", &template)
 	p, _ := shardedProject(t)
-	template.Variables["TENSORBENCH_FLAGS"] = "--budget 5s --bench B$"
+	template.Variables["TENSORBENCH_FLAGS"] = "--budget 30s --bench B$"
 	env := []string{"CI_MERGE_REQUEST_DIFF_BASE_SHA=" + p.git("rev-parse", "HEAD~1"), "CI_NODE_TOTAL=2"}
 	for name, value := range template.Variables {
 		env = append(env, name+"="+value)

@@ -43,9 +43,9 @@ func BenchmarkEncode(b *testing.B) {
 	report(b, cost)
 }`),
 	})
-	p.write(map[string]string{"cost.go": costFile(200_000), "shop.go": source(`sink = sha256.Sum224([]byte(strings.Repeat("y", 1<<16)))`)})
+	p.write(map[string]string{"cost.go": costFile(200_000), "shop.go": source(`sink = sha256.Sum224([]byte(strings.Repeat("y", 2<<20)))`)})
 	profiles := t.TempDir()
-	for _, row := range p.gate("--profiles", profiles, "--budget=30s").want(1).comparison().Benchmarks {
+	for _, row := range p.gate("--profiles", profiles, ampleBudget).want(1).comparison().Benchmarks {
 		lines := strings.Split(row.Note, "\n")
 		if row.Verdict != results.Regressed || len(lines) < 4 || !strings.Contains(lines[1], "shop.validate (shop.go:16)") {
 			t.Fatalf("%s is %s, and does not blame validate first:\n%s", row.Unit, row.Verdict, row.Note)

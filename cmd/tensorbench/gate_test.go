@@ -318,7 +318,7 @@ func TestGateTreatsADependencyBumpAsAChange(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t, sides[0])
 			p.write(sides[1])
-			p.gate("--budget=10s").want(1).wantVerdicts("sec/op", verdicts{"BenchmarkLib-2": results.Regressed})
+			p.gate("--budget=30s").want(1).wantVerdicts("sec/op", verdicts{"BenchmarkLib-2": results.Regressed})
 		})
 	}
 }

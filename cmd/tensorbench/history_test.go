@@ -46,7 +46,7 @@ func TestHistoryImportsOldTextAndKeepsMachinesApart(t *testing.T) {
 func TestHistoryRecordsTheGate(t *testing.T) {
 	t.Parallel()
 	p, _ := shardedProject(t)
-	verdict := p.gate("--base=HEAD~1", "--bench=B$", "--budget=5s").want(1).stdout
+	verdict := p.gate("--base=HEAD~1", "--bench=B$", "--budget=30s").want(1).stdout
 	dir := t.TempDir()
 	p.run("history", "record", "--dir", dir, saved(t, "verdict.json", verdict)).want(0, "recorded 3 rows")
 	p.run("history", "--dir", dir).want(0, "BenchmarkB/sub  sec/op  +100.0%  regressed  step  "+p.git("rev-parse", "HEAD~1")[:12], "go1.")

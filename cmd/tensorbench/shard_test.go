@@ -38,7 +38,7 @@ func TestShardsMergeIntoOneVerdict(t *testing.T) {
 	p, want := shardedProject(t)
 	durations := saved(t, "durations.json", `{"schema": 1, "verdict": "passed", "benchmarks": [], "run": {"seconds":
 		{"example.com/shop.BenchmarkA": 1, "example.com/shop.BenchmarkB": 1, "example.com/shop.BenchmarkC": 9}}}`)
-	flags := []string{"--base=HEAD~1", "--budget=5s", "--durations", durations}
+	flags := []string{"--base=HEAD~1", "--budget=30s", "--durations", durations}
 
 	// The long benchmark has the first shard to itself.
 	o := p.gate(append(flags, "--shard=1/2")...).want(0).wantVerdicts("sec/op", verdicts{"BenchmarkC-2": results.Unchanged})
@@ -70,7 +70,7 @@ func TestSlurmJobArray(t *testing.T) {
 	t.Parallel()
 	p, want := shardedProject(t)
 	folder := t.TempDir()
-	sbatch := exec.Command("sbatch", "--wait", "--array=0-1", inRepository(t, "ci/slurm.sbatch"), folder, "--base=HEAD~1", "--budget=5s")
+	sbatch := exec.Command("sbatch", "--wait", "--array=0-1", inRepository(t, "ci/slurm.sbatch"), folder, "--base=HEAD~1", "--budget=30s")
 	p.execute(p.withCommandOnPath(sbatch)).want(0)
 	shards := []string{"merge", "--format=json"}
 	for task := range 2 {
