@@ -13,14 +13,15 @@ func BenchmarkEncode(b *testing.B) { b.Run("size-8", func(b *testing.B) { report
 `)})
 	p.git("tag", "good")
 	var commits []string
-	for _, source := range []string{costFile(1000), "package shop\n\nbroken\n", costFile(1000), costFile(1100), costFile(1100)} {
+	// The broken commit alone halves these, so it is tried first. Git breaks a tie by the hashes.
+	for _, source := range []string{costFile(1000), "package shop\n\nbroken\n", costFile(1000), costFile(1100)} {
 		p.write(map[string]string{"cost.go": source})
 		p.commit()
 		commits = append(commits, p.git("rev-parse", "HEAD"))
 	}
 	p.write(map[string]string{"cost.go": costFile(1)})
 	before := p.snapshot()
-	flags := []string{"bisect", "--budget=30s", "--profiles", t.TempDir()}
+	flags := []string{"bisect", "--budget=10s", "--profiles", t.TempDir()}
 	p.run(append(flags, "--good=good", "--format=json")...).
 		want(0, `"commit": "`+commits[3]+`",`+"\n"+`  "subject"`, `"confirmed": true`, commits[1][:12]+" is skipped: the build failed")
 	p.wantUntouched(before)

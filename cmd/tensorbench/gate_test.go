@@ -98,8 +98,13 @@ func BenchmarkAllocate(b *testing.B) {
 func TestGateSurvivesBadBenchmarks(t *testing.T) {
 	t.Parallel()
 	const common = `
+// The runtime asks for its text after package testing has moved on to the next benchmark.
+type slowError struct{}
+
+func (slowError) Error() string { time.Sleep(100 * time.Millisecond); return "ring overran" }
+
 func BenchmarkFamily(b *testing.B) {
-	b.Run("panics", func(b *testing.B) { if broken { panic("ring overran") }; report(b, 1) })
+	b.Run("panics", func(b *testing.B) { if broken { b.TempDir(); panic(slowError{}) }; report(b, 1) })
 	b.Run("hangs", func(b *testing.B) { if broken { time.Sleep(time.Hour) }; report(b, 1) })
 	b.Run("fine", func(b *testing.B) { report(b, 1000) })
 }
@@ -121,7 +126,7 @@ func BenchmarkSkips(b *testing.B) { if broken { b.Skip("needs a GPU") }; report(
 		"other/other.go": "package other\n\nvar x = undefinedName\n",
 	})
 	p.gate("--timeout=5s").
-		want(2, "panic: ring overran", "shop_test.go:", "timed out after 5s", "time.Sleep", "fixture is missing", "pool ran dry", "ended early",
+		want(2, `panic: ring overran\n  at example.com/shop.BenchmarkFamily.func1 (`, "shop_test.go:", "timed out after 5s", "time.Sleep", "fixture is missing", "pool ran dry", "ended early",
 			"needs a GPU", "--allow-removed", "the build failed in the working tree", "other/other.go:3:9: undefined: undefinedName").
 		wantVerdicts("sec/op", verdicts{
 			"BenchmarkFamily/panics-2": results.Failed,

@@ -165,7 +165,7 @@ func userFrames(stack string) string {
 	lines := strings.Split(stack, "\n")
 	for i := 1; i < len(lines) && len(frames) < maxStackLines; i++ {
 		call, place := frameNoise.ReplaceAllString(lines[i-1], ""), frameNoise.ReplaceAllString(lines[i], "")
-		internal := strings.HasPrefix(call, "runtime.") || strings.Contains(call, "testing.") || call == "panic" || strings.Contains(call, overlayFolder)
+		internal := strings.HasPrefix(call, "runtime.") || call == "runtime/debug.Stack" || strings.Contains(call, "testing.") || call == "panic" || strings.Contains(call, overlayFolder)
 		if strings.HasPrefix(place, "\t") && strings.Contains(place, ".go:") && !internal {
 			frames = append(frames, "  at "+call+" ("+place[1:]+")")
 		}

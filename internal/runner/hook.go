@@ -15,6 +15,12 @@ const (
 	beforeRunHook = "\nvar TensorbenchBeforeRun = func(name string) { runtime.GC() }\n"
 )
 
+// This is deferred first, so it runs after the benchmark's cleanups.
+const (
+	afterRunCall = " defer TensorbenchAfterRun();"
+	afterRunHook = "\nvar TensorbenchAfterRun = func() {}\n"
+)
+
 // When b.Loop has done its iterations, the worker may ask for more. See worker.Hooks.
 const (
 	loopEndSite = "func (b *B) loopSlowPath() bool {"
@@ -52,8 +58,9 @@ func (s *side) hookedTesting() (path, text, fields string) {
 	if err != nil || !found || strings.Count(body, beforeRunSite) != 1 || strings.Contains(s.goroot, "toolchain@") {
 		return "", "", ""
 	}
-	text = before + "func (b *B) runN(" + strings.Replace(runN, beforeRunSite, beforeRunCall, 1) + beforeRunHook
-	fields = "BeforeRun: &tensorbenchTesting.TensorbenchBeforeRun"
+	runN = strings.Replace(strings.Replace(runN, beforeRunSite, beforeRunCall, 1), "{", "{"+afterRunCall, 1)
+	text = before + "func (b *B) runN(" + runN + beforeRunHook + afterRunHook
+	fields = "BeforeRun: &tensorbenchTesting.TensorbenchBeforeRun, AfterRun: &tensorbenchTesting.TensorbenchAfterRun"
 	for _, relied := range []string{loopEndSite, "if b.loop.i < b.loop.n {", "b.loop.n = uint64(b.benchTime.n)", "b.duration += ", "if !b.timerOn {"} {
 		if !strings.Contains(text, relied) {
 			return path, text, fields

@@ -11,6 +11,7 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"strconv"
 	"strings"
@@ -19,7 +20,7 @@ import (
 )
 
 // The pipes are taken before TestMain or a benchmark can read or replace them.
-var requests, replies = takeStdin(), os.Stdout
+var requests, replies, crashes = takeStdin(), os.Stdout, os.Stderr
 
 func takeStdin() *os.File {
 	stdin := os.Stdin
@@ -29,10 +30,12 @@ func takeStdin() *os.File {
 	return stdin
 }
 
-// Hooks are variables that the runner adds to package testing. Either may be nil.
+// Hooks are variables that the runner adds to package testing. Any may be nil.
 type Hooks struct {
 	// BeforeRun is called instead of collecting garbage before each run of a benchmark.
 	BeforeRun *func(name string)
+	// AfterRun is deferred in each run of a benchmark.
+	AfterRun *func()
 	// LoopEnd, while it is set, is called with the timer stopped when b.Loop would end.
 	LoopEnd *func(name string, timed time.Duration) (more int)
 }
@@ -50,6 +53,9 @@ func Serve(hooks Hooks, benchmarks []testing.InternalBenchmark) error {
 	s := &server{hooks: hooks, input: bufio.NewReader(requests), output: output, benchmarks: benchmarks, patterns: map[string]*regexp.Regexp{}}
 	if hooks.BeforeRun != nil {
 		*hooks.BeforeRun = s.beforeRun
+	}
+	if hooks.AfterRun != nil {
+		*hooks.AfterRun = exitOnPanic
 	}
 	padding := scatterHeap()
 	defer runtime.KeepAlive(padding)
@@ -162,12 +168,24 @@ func (s *server) run(req Request) error {
 	wrapped := make([]testing.InternalBenchmark, len(s.benchmarks))
 	for i, benchmark := range s.benchmarks {
 		wrapped[i] = testing.InternalBenchmark{Name: benchmark.Name, F: func(b *testing.B) {
+			if s.hooks.AfterRun == nil {
+				defer exitOnPanic()
+			}
 			os.Stdout = stdout
 			benchmark.F(b)
 		}}
 	}
 	testing.RunBenchmarks(s.match, wrapped)
 	return nil
+}
+
+// exitOnPanic ends the process at once. Package testing would first tell the
+// parent to go on, and the next benchmark would often start in time to get the blame.
+func exitOnPanic() {
+	if cause := recover(); cause != nil {
+		fmt.Fprintf(crashes, "\npanic: %v\n\n%s", cause, debug.Stack())
+		os.Exit(2)
+	}
 }
 
 func (s *server) match(pattern, name string) (bool, error) {
