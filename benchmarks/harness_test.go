@@ -161,6 +161,7 @@ func TestNamesAndUnits(t *testing.T) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	t.Setenv("GOARCH", "") // the host's, if this test is emulated
 	table, err := exec.Command("go", "tool", "benchstat", path).CombinedOutput()
 	if err != nil || strings.Count(string(table), "Scenario/size=") != 4*5 || strings.Contains(string(table), "out.txt:") {
 		t.Errorf("benchstat does not show 4 benchmarks in 5 units: %v\n%s", err, table)

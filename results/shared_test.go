@@ -110,6 +110,7 @@ func benchstat(t *testing.T, texts [2]string) map[string][]string {
 		}
 		args = append(args, path)
 	}
+	t.Setenv("GOARCH", "") // the host's, if this test is emulated
 	out, err := exec.Command("go", args...).Output()
 	if err != nil {
 		t.Fatal(err)

@@ -101,7 +101,7 @@ func (d *valueDecoder) decode(dst []byte, encoding pqformat.Encoding, data []byt
 	switch {
 	case n == 0:
 		return nil
-	case encoding == pqformat.PlainDictionary || encoding == pqformat.RLEDictionary:
+	case encoding == pqformat.PlainDictionary || encoding == pqformat.RLEDictionary: //nolint:staticcheck // older files have it
 		d.indices = resize(d.indices, n)
 		if width := int(c.byte()); width > 32 || decodeRuns(d.indices, c.rest, width) != nil {
 			return errShort
