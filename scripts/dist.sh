@@ -8,7 +8,7 @@ rm -rf dist
 for target in {linux,darwin,windows}/{amd64,arm64}; do
 	os=${target%/*} arch=${target#*/}
 	name="tensorbench-$version-$os-$arch"
-	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags='-s -w' -o "dist/$name/" ./cmd/tensorbench
+	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -buildvcs=true -trimpath -ldflags='-s -w' -o "dist/$name/" ./cmd/tensorbench
 	cp LICENSE README.md "dist/$name"
 	if [ "$os" = windows ]; then
 		(cd dist && python3 -m zipfile --create "$name.zip" "$name")
