@@ -28,7 +28,8 @@ const (
 var TensorbenchLoopEnd func(name string, timed time.Duration) (more int)
 
 func (b *B) loopSlowPath() bool {
-	if TensorbenchLoopEnd == nil || b.loop.n == 0 || b.benchTime.n == 0 || !b.timerOn {
+	// Go 1.24 also comes here after the first iteration.
+	if TensorbenchLoopEnd == nil || b.benchTime.n == 0 || b.loop.n < uint64(b.benchTime.n) || !b.timerOn {
 		return b.tensorbenchLoopSlowPath()
 	}
 	b.StopTimer()
