@@ -150,7 +150,7 @@ func (a *adder) place(cmd *cobra.Command, run *history.Run, path string, lines m
 	if named == "" {
 		return errors.New("its commit is unknown: name it with --commit or a \"commit:\" line, or put its hash or tag in the file's name")
 	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly, "2006-01-02 15:04:05 -0700"} {
+	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly, "2006-01-02 15:04:05 -0700", "2006-01-02T15:04:05-0700"} {
 		if parsed, err := time.Parse(layout, date); err == nil {
 			run.Commit, run.Time = named, parsed.UTC()
 			return nil

@@ -43,6 +43,15 @@ func TestHistoryImportsOldTextAndKeepsMachinesApart(t *testing.T) {
 	}
 }
 
+func TestHistoryTakesACommitTimeAsTheBenchmarkFormatWritesIt(t *testing.T) {
+	t.Parallel()
+	p, dir := newProject(t, nil), t.TempDir()
+	old := saved(t, "old.txt", "commit: 0a1b2c3\ncommit-time: 2020-03-04T09:30:00-0500\n"+samplesOf("BenchmarkA", 1, 1))
+	p.run("history", "import", "--dir", dir, old).want(0)
+	files, _ := filepath.Glob(filepath.Join(dir, "*.run"))
+	wantIn(t, readFile(t, files[0]), `"time":"2020-03-04T14:30:00Z"`)
+}
+
 func TestHistoryRecordsTheGate(t *testing.T) {
 	t.Parallel()
 	p, _ := shardedProject(t)
