@@ -1,12 +1,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/checkpointer"
 	"github.com/tensorbench/tensorbench/internal/report"
 )
 
@@ -32,14 +32,7 @@ func newCkptListCommand() *cobra.Command {
 			"Only headers are read. If one is damaged, the exit code is 2.",
 		Example: "  tensorbench ckpt ls runs/mnist\n  tensorbench ckpt ls runs/mnist 7 --format json",
 	}, func(cmd *cobra.Command, q *ckptQuery) error {
-		var infos []checkpointer.Info
-		err := q.each(cmd, func(id int64) error {
-			info, err := q.store.Info(cmd.Context(), id)
-			if err == nil {
-				infos = append(infos, info)
-			}
-			return err
-		})
+		infos, err := collect(cmd.Context(), q, q.store.Info)
 		if err != nil {
 			return err
 		}
@@ -55,14 +48,7 @@ func newCkptVerifyCommand() *cobra.Command {
 			"If any is damaged, or there are none, the exit code is 2.",
 		Example: "  tensorbench ckpt verify runs/mnist\n  tensorbench ckpt verify runs/mnist 7",
 	}, func(cmd *cobra.Command, q *ckptQuery) error {
-		var sound []int64
-		err := q.each(cmd, func(id int64) error {
-			err := q.store.Verify(cmd.Context(), id)
-			if err == nil {
-				sound = append(sound, id)
-			}
-			return err
-		})
+		sound, err := collect(cmd.Context(), q, func(ctx context.Context, id int64) (int64, error) { return id, q.store.Verify(ctx, id) })
 		if err != nil {
 			return err
 		}

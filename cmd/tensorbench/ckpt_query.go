@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -66,16 +67,18 @@ func openCkptQuery(cmd *cobra.Command, args []string) (q ckptQuery, err error) {
 	return q, err
 }
 
-// each calls visit for each checkpoint, and gathers what is wrong with the files.
-func (q *ckptQuery) each(cmd *cobra.Command, visit func(id int64) error) error {
+// collect returns what read gives for each sound checkpoint, and adds what is wrong with the others to q.
+func collect[T any](ctx context.Context, q *ckptQuery, read func(context.Context, int64) (T, error)) (sound []T, _ error) {
 	for _, id := range q.ids {
-		err := visit(id)
+		value, err := read(ctx, id)
 		switch missing := errors.Is(err, checkpointer.ErrNotFound); {
-		case missing && q.given, cmd.Context().Err() != nil:
-			return errors.Join(err, cmd.Context().Err())
-		case err != nil && !missing: // if missing, a writer has just pruned it
+		case missing && q.given, ctx.Err() != nil:
+			return nil, errors.Join(err, ctx.Err())
+		case err == nil:
+			sound = append(sound, value)
+		case !missing: // if missing, a writer has just pruned it
 			q.problems = append(q.problems, report.CheckpointProblems(id, err)...)
 		}
 	}
-	return nil
+	return sound, nil
 }

@@ -1,10 +1,9 @@
 package main
 
 import (
-	"os/exec"
-	"strings"
-
 	"github.com/spf13/cobra"
+
+	"github.com/tensorbench/tensorbench/internal/checkout"
 )
 
 // completeFlag has the shell offer these values for a flag.
@@ -15,9 +14,8 @@ func completeFlag(cmd *cobra.Command, name string, values ...string) {
 // completeRevisions has the shell offer branches and tags for these flags.
 func completeRevisions(cmd *cobra.Command, names ...string) {
 	for _, name := range names {
-		_ = cmd.RegisterFlagCompletionFunc(name, func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			refs, _ := exec.Command("git", "for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes", "refs/tags").Output()
-			return strings.Fields(string(refs)), cobra.ShellCompDirectiveNoFileComp
+		_ = cmd.RegisterFlagCompletionFunc(name, func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+			return checkout.RefNames(cmd.Context(), "."), cobra.ShellCompDirectiveNoFileComp
 		})
 	}
 }

@@ -30,6 +30,12 @@ func (r *Repo) Describe(ctx context.Context, rev string) (CommitInfo, error) {
 	return CommitInfo{hash, lines[3], strings.Fields(lines[2]), time.Unix(seconds, 0).UTC()}, err
 }
 
+// RefNames lists the branches and tags of the repository that holds dir, or none outside one.
+func RefNames(ctx context.Context, dir string) []string {
+	out, _ := (&Repo{Root: dir}).git(ctx, nil, "for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes", "refs/tags")
+	return strings.Fields(out)
+}
+
 // Depth counts a commit and its ancestors, or returns 0 in a shallow clone.
 func (r *Repo) Depth(ctx context.Context, commit string) (int, error) {
 	if r.shallow(ctx) {

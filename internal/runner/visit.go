@@ -134,21 +134,17 @@ func (v *visit) jitter(iterations int) int {
 	return max(1, int(math.Round(float64(iterations)*(0.7+0.6*v.random.Float64()))))
 }
 
-// order is drawn for each visit. Reversing it within a visit would let one side
-// run twice in a row, on caches that it has just warmed.
-func (v *visit) order() [2]int {
-	if v.headFirst {
-		return [2]int{head, base}
-	}
-	return [2]int{base, head}
-}
-
 func (v *visit) pair(ctx context.Context, iterations int) ([2]sample, error) {
 	return v.askBoth(ctx, worker.Request{Iterations: iterations})
 }
 
+// askBoth samples both sides, in an order that is drawn for each visit. Reversing it
+// within a visit would let one side run twice in a row, on caches that it has just warmed.
 func (v *visit) askBoth(ctx context.Context, req worker.Request) (samples [2]sample, err error) {
-	order := v.order()
+	order := [2]int{base, head}
+	if v.headFirst {
+		order = [2]int{head, base}
+	}
 	// Both start before either is timed, so that the two samples are close in time.
 	for _, side := range order {
 		if !v.pkg.exclusive {

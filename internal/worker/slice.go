@@ -19,7 +19,6 @@ func (s *server) slicer(first Request) func(string, time.Duration) int {
 		reply(Reply{Waiting: true, Timed: timed}, nil)
 		next, _ := s.nextRequest()
 		if next.Iterations > 0 {
-			s.current.CPU = next.CPU
 			s.beforeRun(name)
 		}
 		return next.Iterations
