@@ -17,7 +17,7 @@ test:
 lint:
 	go vet ./...
 	golangci-lint run
-	cd internal/kernel/asm && go vet ./... && golangci-lint run
+	cd internal/data/kernel/asm && go vet ./... && golangci-lint run
 	shellcheck .ci/run $$(git ls-files '*.sh' '*.sbatch')
 	actionlint .github/workflows/*.yml
 	ruff check scripts

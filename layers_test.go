@@ -9,21 +9,27 @@ import (
 
 const module = "github.com/tensorbench/tensorbench/"
 
-// layers lists our packages from the top. A package may import only from later lines.
+// layers lists our folders from the top. A package may import from its own folder, and from later lines.
 var layers = []string{
-	"cmd/tensorbench scripts/trial examples/train benchmarks/suites",
-	"internal/report internal/runner",
-	"internal/history internal/shard internal/roofline",
-	"internal/policy internal/blame internal/record internal/bisect",
-	"internal/scaling internal/trend",
-	"results internal/sequential internal/checkout internal/table internal/worker",
-	"internal/rule",
-	"internal/benchtext internal/stats",
-	"benchmarks dataset/parquet tensor/gonumview",
-	"dataset checkpointer profiler",
-	"internal/ckptfile internal/csv internal/idx internal/npy",
-	"internal/safetensors internal/format internal/vfs/vfstest",
-	"tensor internal/charset internal/kernel internal/memprobe internal/decimal internal/fanout internal/mmap internal/rawmem internal/reexec internal/vfs",
+	"cmd scripts examples benchmarks/suites",
+	"internal/view internal/runner",
+	"internal/gate internal/analysis",
+	"internal/verdict results",
+	"benchmarks dataset checkpointer profiler",
+	"internal/data",
+	"tensor internal/inject internal/sys",
+}
+
+// folderOf returns the entry of layers that holds a package, and its line.
+func folderOf(pkg string) (folder string, layer int) {
+	for i, line := range layers {
+		for _, folder := range strings.Fields(line) {
+			if strings.HasPrefix(pkg+"/", folder+"/") {
+				return folder, i
+			}
+		}
+	}
+	return "", -1
 }
 
 // dependencies maps each package to all that it links beside the standard library. Ours start with ./.
@@ -46,16 +52,35 @@ func dependencies(t *testing.T) map[string][]string {
 }
 
 func TestImportsPointDown(t *testing.T) {
-	layerOf := func(pkg string) int {
-		return slices.IndexFunc(layers, func(layer string) bool { return slices.Contains(strings.Fields(layer), pkg) })
-	}
 	for pkg, deps := range dependencies(t) {
-		if layerOf(pkg) < 0 {
+		folder, layer := folderOf(pkg)
+		if layer < 0 {
 			t.Errorf("%s is in no layer: add it", pkg)
 		}
 		for _, dep := range deps {
-			if ours, ok := strings.CutPrefix(dep, "./"); ok && layerOf(ours) <= layerOf(pkg) {
-				t.Errorf("%s imports %s, which is not below it", pkg, ours)
+			dep, ours := strings.CutPrefix(dep, "./")
+			other, below := folderOf(dep)
+			// Package results is the public face of internal/verdict, so the two count as one folder.
+			if ours && below <= layer && other != folder && (below < layer || !strings.Contains(layers[layer], "results")) {
+				t.Errorf("%s imports %s, which is not below it", pkg, dep)
+			}
+		}
+	}
+}
+
+func TestStagesMeetOnlyInThePlan(t *testing.T) {
+	stageOf := func(pkg string) string {
+		rest, ok := strings.CutPrefix(strings.TrimPrefix(pkg, "./"), "internal/gate/")
+		if !ok {
+			return ""
+		}
+		stage, _, _ := strings.Cut(strings.TrimPrefix(rest, "instrument/"), "/")
+		return stage
+	}
+	for pkg, deps := range dependencies(t) {
+		for _, dep := range deps {
+			if from, to := stageOf(pkg), stageOf(dep); from != "" && to != "" && to != from && to != "plan" {
+				t.Errorf("the stage %s imports the stage %s", pkg, dep)
 			}
 		}
 	}
@@ -65,11 +90,11 @@ func TestLibrariesLinkOnlyWhatTheyNeed(t *testing.T) {
 	const formats = "./tensor ./internal/ github.com/klauspost/ golang.org/x/sys/ "
 	deps := dependencies(t)
 	for pkg, allowed := range map[string]string{
-		"internal/worker": "./internal/memprobe", // it is compiled into users' modules
-		"profiler":        "./internal/memprobe",
+		"internal/inject/worker": "./internal/inject/memprobe", // it is compiled into users' modules
+		"profiler":        "./internal/inject/memprobe",
 		"tensor":          "",
-		"benchmarks":      "./internal/memprobe github.com/google/go-cmp/",
-		"results":         "./internal/benchtext ./internal/charset ./internal/rule ./internal/stats golang.org/x/ gonum.org/v1/gonum/ github.com/aclements/go-moremath/",
+		"benchmarks":      "./internal/inject/memprobe github.com/google/go-cmp/",
+		"results":         "./internal/verdict ./internal/sys/charset golang.org/x/ gonum.org/v1/gonum/ github.com/aclements/go-moremath/",
 		"dataset":         formats + "golang.org/x/text/",
 		"checkpointer":    formats + "github.com/zeebo/xxh3",
 	} {

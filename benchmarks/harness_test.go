@@ -14,8 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tensorbench/tensorbench/benchmarks"
-	"github.com/tensorbench/tensorbench/internal/benchtext"
-	"github.com/tensorbench/tensorbench/internal/reexec"
+	"github.com/tensorbench/tensorbench/internal/sys/reexec"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 )
 
 // scripted is a workload whose Run is given by each scenario.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/memprobe"
+	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
 )
 
 type memory struct{}

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tensorbench/tensorbench/internal/fanout"
-	"github.com/tensorbench/tensorbench/internal/safetensors"
+	"github.com/tensorbench/tensorbench/internal/data/fanout"
+	"github.com/tensorbench/tensorbench/internal/data/safetensors"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/ckptfile"
+	"github.com/tensorbench/tensorbench/internal/data/ckptfile"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/tensorbench/tensorbench/internal/vfs/vfstest"
+	"github.com/tensorbench/tensorbench/internal/sys/vfs/vfstest"
 )
 
 var crashDir = filepath.FromSlash("/runs/one")

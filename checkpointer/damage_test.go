@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/tensorbench/tensorbench/internal/vfs"
+	"github.com/tensorbench/tensorbench/internal/sys/vfs"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

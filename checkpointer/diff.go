@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tensorbench/tensorbench/internal/ckptfile"
-	"github.com/tensorbench/tensorbench/internal/fanout"
-	"github.com/tensorbench/tensorbench/internal/kernel"
+	"github.com/tensorbench/tensorbench/internal/data/ckptfile"
+	"github.com/tensorbench/tensorbench/internal/data/fanout"
+	"github.com/tensorbench/tensorbench/internal/data/kernel"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tensorbench/tensorbench/internal/ckptfile"
+	"github.com/tensorbench/tensorbench/internal/data/ckptfile"
 )
 
 // Errors of this package wrap these. Test for them with [errors.Is].

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tensorbench/tensorbench/internal/ckptfile"
-	"github.com/tensorbench/tensorbench/internal/kernel"
+	"github.com/tensorbench/tensorbench/internal/data/ckptfile"
+	"github.com/tensorbench/tensorbench/internal/data/kernel"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

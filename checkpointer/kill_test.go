@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/reexec"
+	"github.com/tensorbench/tensorbench/internal/sys/reexec"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tensorbench/tensorbench/internal/fanout"
-	"github.com/tensorbench/tensorbench/internal/kernel"
+	"github.com/tensorbench/tensorbench/internal/data/fanout"
+	"github.com/tensorbench/tensorbench/internal/data/kernel"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tensorbench/tensorbench/internal/ckptfile"
-	"github.com/tensorbench/tensorbench/internal/vfs"
+	"github.com/tensorbench/tensorbench/internal/data/ckptfile"
+	"github.com/tensorbench/tensorbench/internal/sys/vfs"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

@@ -7,8 +7,8 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/tensorbench/tensorbench/internal/ckptfile"
-	"github.com/tensorbench/tensorbench/internal/vfs"
+	"github.com/tensorbench/tensorbench/internal/data/ckptfile"
+	"github.com/tensorbench/tensorbench/internal/sys/vfs"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/ckptfile"
-	"github.com/tensorbench/tensorbench/internal/fanout"
-	"github.com/tensorbench/tensorbench/internal/rawmem"
+	"github.com/tensorbench/tensorbench/internal/data/ckptfile"
+	"github.com/tensorbench/tensorbench/internal/data/fanout"
+	"github.com/tensorbench/tensorbench/internal/data/rawmem"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

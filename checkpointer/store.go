@@ -14,7 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/tensorbench/tensorbench/internal/vfs"
+	"github.com/tensorbench/tensorbench/internal/sys/vfs"
 )
 
 // StoreOptions configure a [Store]. The zero StoreOptions keep the newest 10 checkpoints,

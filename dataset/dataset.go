@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tensorbench/tensorbench/internal/format"
+	"github.com/tensorbench/tensorbench/internal/data/format"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

@@ -3,7 +3,7 @@ package dataset
 import (
 	"strings"
 
-	"github.com/tensorbench/tensorbench/internal/csv"
+	"github.com/tensorbench/tensorbench/internal/data/csv"
 )
 
 // FileOption settles something that [Open] would otherwise work out from a CSV

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"runtime/debug"
 
-	"github.com/tensorbench/tensorbench/internal/kernel"
+	"github.com/tensorbench/tensorbench/internal/data/kernel"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/tensorbench/tensorbench/internal/kernel"
+	"github.com/tensorbench/tensorbench/internal/data/kernel"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tensorbench/tensorbench/internal/csv"
-	"github.com/tensorbench/tensorbench/internal/format"
-	"github.com/tensorbench/tensorbench/internal/idx"
-	"github.com/tensorbench/tensorbench/internal/mmap"
-	"github.com/tensorbench/tensorbench/internal/npy"
-	"github.com/tensorbench/tensorbench/internal/safetensors"
+	"github.com/tensorbench/tensorbench/internal/data/csv"
+	"github.com/tensorbench/tensorbench/internal/data/format"
+	"github.com/tensorbench/tensorbench/internal/data/idx"
+	"github.com/tensorbench/tensorbench/internal/data/npy"
+	"github.com/tensorbench/tensorbench/internal/data/safetensors"
+	"github.com/tensorbench/tensorbench/internal/sys/mmap"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

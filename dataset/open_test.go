@@ -18,7 +18,7 @@ import (
 	"testing"
 
 	"github.com/tensorbench/tensorbench/dataset"
-	"github.com/tensorbench/tensorbench/internal/reexec"
+	"github.com/tensorbench/tensorbench/internal/sys/reexec"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

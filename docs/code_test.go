@@ -15,7 +15,7 @@ import (
 	"github.com/tensorbench/tensorbench/benchmarks"
 	"github.com/tensorbench/tensorbench/checkpointer"
 	"github.com/tensorbench/tensorbench/dataset"
-	"github.com/tensorbench/tensorbench/internal/safetensors"
+	"github.com/tensorbench/tensorbench/internal/data/safetensors"
 	"github.com/tensorbench/tensorbench/profiler"
 	"github.com/tensorbench/tensorbench/tensor"
 )

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tensorbench/tensorbench/internal/memprobe"
+	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
 )
 
 // A Leak is the steady growth of one resource. The zero value is no leak.

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/memprobe"
+	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
 )
 
 // ErrBusy is wrapped by the error of a measurement that could not get the process to itself.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/memprobe"
+	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
 )
 
 // An Option tunes [Measure], [Leaks] or [Check]. Each ignores those that are not about it.

@@ -21,6 +21,19 @@ const (
 	Passed Verdict = "passed"
 )
 
+// Evidence is what the verdict of a row rests on.
+type Evidence string
+
+// The kinds of evidence. A row that is Unreached or Identical is Unchanged, unless a limit of the policy says otherwise.
+const (
+	// Measured means that the benchmark was run for its verdict.
+	Measured Evidence = "measured"
+	// Unreached means that the benchmark executes nothing that changed.
+	Unreached Evidence = "unreached"
+	// Identical means that nothing changed in the binary or the inputs of its package.
+	Identical Evidence = "identical"
+)
+
 // A Comparison is the verdict on a change. It marshals to the JSON that the command prints.
 // Among its gated rows, a failure or removal outranks a regression, and a regression an inconclusive row.
 type Comparison struct {
@@ -48,6 +61,8 @@ type Row struct {
 	// N is the number of samples on the side that has fewer.
 	N       int     `json:"n"`
 	Verdict Verdict `json:"verdict"`
+	// Evidence is what the gate's verdict rests on. It is empty in a comparison of saved outputs.
+	Evidence Evidence `json:"evidence,omitempty"`
 	// Gated is false for a row that is shown but does not count towards the comparison's verdict.
 	Gated bool `json:"gated"`
 	// Detectable is the size of change that an inconclusive row could have shown.

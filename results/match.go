@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tensorbench/tensorbench/internal/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 )
 
 // match is one benchmark on both sides. Either side may be nil.

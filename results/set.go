@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/tensorbench/tensorbench/internal/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 )
 
 // ErrNoBenchmarks is wrapped by the error for an input without any result or failure.

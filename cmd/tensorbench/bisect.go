@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/bisect"
-	"github.com/tensorbench/tensorbench/internal/checkout"
-	"github.com/tensorbench/tensorbench/internal/report"
-	"github.com/tensorbench/tensorbench/internal/rule"
+	"github.com/tensorbench/tensorbench/internal/analysis/bisect"
 	"github.com/tensorbench/tensorbench/internal/runner"
+	"github.com/tensorbench/tensorbench/internal/sys/checkout"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+	"github.com/tensorbench/tensorbench/internal/view/report"
 	"github.com/tensorbench/tensorbench/results"
 )
 

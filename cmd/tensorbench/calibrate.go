@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/report"
 	"github.com/tensorbench/tensorbench/internal/runner"
+	"github.com/tensorbench/tensorbench/internal/view/report"
 	"github.com/tensorbench/tensorbench/results"
 )
 

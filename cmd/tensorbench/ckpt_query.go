@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tensorbench/tensorbench/checkpointer"
-	"github.com/tensorbench/tensorbench/internal/report"
+	"github.com/tensorbench/tensorbench/internal/view/report"
 )
 
 // ckptQuery is what a subcommand of ckpt is asked about.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
 	"github.com/tensorbench/tensorbench/results"
 )
 

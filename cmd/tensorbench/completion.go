@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/checkout"
+	"github.com/tensorbench/tensorbench/internal/sys/checkout"
 )
 
 // completeFlag has the shell offer these values for a flag.

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tensorbench/tensorbench/dataset"
-	"github.com/tensorbench/tensorbench/internal/safetensors"
-	"github.com/tensorbench/tensorbench/internal/table"
-	"github.com/tensorbench/tensorbench/internal/vfs"
+	"github.com/tensorbench/tensorbench/internal/data/safetensors"
+	"github.com/tensorbench/tensorbench/internal/sys/vfs"
+	"github.com/tensorbench/tensorbench/internal/view/table"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

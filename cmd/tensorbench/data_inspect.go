@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/report"
+	"github.com/tensorbench/tensorbench/internal/view/report"
 )
 
 func newDataInspectCommand() *cobra.Command {

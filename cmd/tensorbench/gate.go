@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/policy"
 	"github.com/tensorbench/tensorbench/internal/runner"
+	"github.com/tensorbench/tensorbench/internal/verdict/policy"
 )
 
 func newGateCommand() *cobra.Command {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/checkout"
-	"github.com/tensorbench/tensorbench/internal/history"
-	"github.com/tensorbench/tensorbench/internal/record"
-	"github.com/tensorbench/tensorbench/internal/report"
+	"github.com/tensorbench/tensorbench/internal/analysis/history"
+	"github.com/tensorbench/tensorbench/internal/sys/checkout"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/view/report"
 )
 
 // storeFlags say where the history is.

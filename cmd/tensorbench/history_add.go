@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/checkout"
-	"github.com/tensorbench/tensorbench/internal/history"
-	"github.com/tensorbench/tensorbench/internal/table"
+	"github.com/tensorbench/tensorbench/internal/analysis/history"
+	"github.com/tensorbench/tensorbench/internal/sys/checkout"
+	"github.com/tensorbench/tensorbench/internal/view/table"
 )
 
 func newHistoryRecordCommand() *cobra.Command {

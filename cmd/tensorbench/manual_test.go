@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/tensorbench/tensorbench/internal/policy"
-	"github.com/tensorbench/tensorbench/internal/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/policy"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
 )
 
 // manualPages maps the path of each page to its text.

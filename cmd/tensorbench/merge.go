@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/record"
-	"github.com/tensorbench/tensorbench/internal/shard"
+	"github.com/tensorbench/tensorbench/internal/analysis/shard"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
 )
 
 func newMergeCommand() *cobra.Command {

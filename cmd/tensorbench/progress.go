@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tensorbench/tensorbench/internal/runner"
-	"github.com/tensorbench/tensorbench/internal/table"
+	"github.com/tensorbench/tensorbench/internal/view/table"
 )
 
 // progress shows what a command is doing: in one line that is redrawn on a

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/benchtext"
-	"github.com/tensorbench/tensorbench/internal/record"
-	"github.com/tensorbench/tensorbench/internal/report"
-	"github.com/tensorbench/tensorbench/internal/scaling"
+	"github.com/tensorbench/tensorbench/internal/analysis/scaling"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/view/report"
 	"github.com/tensorbench/tensorbench/results"
 )
 

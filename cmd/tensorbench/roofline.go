@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/record"
-	"github.com/tensorbench/tensorbench/internal/report"
-	"github.com/tensorbench/tensorbench/internal/roofline"
+	"github.com/tensorbench/tensorbench/internal/analysis/roofline"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/view/report"
 )
 
 func newRooflineCommand() *cobra.Command {

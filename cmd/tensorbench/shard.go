@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/record"
+	"github.com/tensorbench/tensorbench/internal/analysis/shard"
 	"github.com/tensorbench/tensorbench/internal/runner"
-	"github.com/tensorbench/tensorbench/internal/shard"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
 )
 
 // shardFlags say which part of a run is this machine's.

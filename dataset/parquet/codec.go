@@ -13,7 +13,7 @@ import (
 	pqformat "github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/tensorbench/tensorbench/internal/format"
+	"github.com/tensorbench/tensorbench/internal/data/format"
 )
 
 var errUnpackedSize = errors.New("it does not unpack to the size in its header")

@@ -9,7 +9,7 @@ import (
 	pqformat "github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/tensorbench/tensorbench/internal/format"
+	"github.com/tensorbench/tensorbench/internal/data/format"
 )
 
 func TestTheOlderLZ4WithAndWithoutHadoopsFrames(t *testing.T) {

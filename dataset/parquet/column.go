@@ -10,7 +10,7 @@ import (
 	pq "github.com/parquet-go/parquet-go"
 	pqformat "github.com/parquet-go/parquet-go/format"
 
-	"github.com/tensorbench/tensorbench/internal/format"
+	"github.com/tensorbench/tensorbench/internal/data/format"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 

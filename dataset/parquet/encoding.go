@@ -6,7 +6,7 @@ import (
 
 	pqformat "github.com/parquet-go/parquet-go/format"
 
-	"github.com/tensorbench/tensorbench/internal/format"
+	"github.com/tensorbench/tensorbench/internal/data/format"
 )
 
 // The decoders here are told how many values to give, and allocate nothing by

@@ -10,9 +10,9 @@ import (
 	pq "github.com/parquet-go/parquet-go"
 
 	"github.com/tensorbench/tensorbench/dataset"
-	"github.com/tensorbench/tensorbench/internal/fanout"
-	"github.com/tensorbench/tensorbench/internal/format"
-	"github.com/tensorbench/tensorbench/internal/mmap"
+	"github.com/tensorbench/tensorbench/internal/data/fanout"
+	"github.com/tensorbench/tensorbench/internal/data/format"
+	"github.com/tensorbench/tensorbench/internal/sys/mmap"
 )
 
 // Open reads the named columns of a Parquet file into memory, or all of them

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"github.com/tensorbench/tensorbench/internal/format"
+	"github.com/tensorbench/tensorbench/internal/data/format"
 )
 
 // checkFooter walks the footer without keeping any of it. The decoder allocates

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 )
 
 // benchmark is a benchmark or sub-benchmark on both sides.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tensorbench/tensorbench/internal/checkout"
+	"github.com/tensorbench/tensorbench/internal/sys/checkout"
 )
 
 // build is one package on one side, and its test binaries: one for each link layout.

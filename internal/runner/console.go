@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/worker"
+	"github.com/tensorbench/tensorbench/internal/inject/worker"
 )
 
 const (

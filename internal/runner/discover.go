@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/benchtext"
-	"github.com/tensorbench/tensorbench/internal/worker"
+	"github.com/tensorbench/tensorbench/internal/inject/worker"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 )
 
 // maxHangs bounds the wait on a benchmark whose sub-benchmarks all hang.

@@ -16,10 +16,10 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/tensorbench/tensorbench/internal/blame"
-	"github.com/tensorbench/tensorbench/internal/record"
-	"github.com/tensorbench/tensorbench/internal/rule"
-	"github.com/tensorbench/tensorbench/internal/worker"
+	"github.com/tensorbench/tensorbench/internal/gate/explain/blame"
+	"github.com/tensorbench/tensorbench/internal/inject/worker"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
 
 const (

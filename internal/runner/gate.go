@@ -10,10 +10,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/benchtext"
-	"github.com/tensorbench/tensorbench/internal/checkout"
-	"github.com/tensorbench/tensorbench/internal/policy"
-	"github.com/tensorbench/tensorbench/internal/record"
+	"github.com/tensorbench/tensorbench/internal/sys/checkout"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/policy"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
 )
 
 // Options describe one run of the gate.

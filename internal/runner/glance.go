@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/benchtext"
-	"github.com/tensorbench/tensorbench/internal/rule"
-	"github.com/tensorbench/tensorbench/internal/worker"
+	"github.com/tensorbench/tensorbench/internal/inject/worker"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
 
 // glance takes one sample of each benchmark that needs no comparing: it is new,

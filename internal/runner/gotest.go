@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 )
 
 // RunOptions describe one go test -bench of the working tree.

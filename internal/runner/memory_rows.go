@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tensorbench/tensorbench/internal/memprobe"
-	"github.com/tensorbench/tensorbench/internal/record"
-	"github.com/tensorbench/tensorbench/internal/rule"
-	"github.com/tensorbench/tensorbench/internal/stats"
+	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+	"github.com/tensorbench/tensorbench/internal/verdict/stats"
 	"github.com/tensorbench/tensorbench/results"
 )
 

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/benchtext"
-	"github.com/tensorbench/tensorbench/internal/policy"
-	"github.com/tensorbench/tensorbench/internal/record"
-	"github.com/tensorbench/tensorbench/internal/rule"
-	"github.com/tensorbench/tensorbench/internal/sequential"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/policy"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+	"github.com/tensorbench/tensorbench/internal/verdict/sequential"
 	"github.com/tensorbench/tensorbench/results"
 )
 

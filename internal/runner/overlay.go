@@ -9,12 +9,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tensorbench/tensorbench/internal/memprobe"
-	"github.com/tensorbench/tensorbench/internal/worker"
+	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
+	"github.com/tensorbench/tensorbench/internal/inject/worker"
 )
 
 const (
-	ownPackages = "github.com/tensorbench/tensorbench/internal/"
+	ownPackages = "github.com/tensorbench/tensorbench/internal/inject/"
 	// overlayFolder is where those packages appear in the user's module.
 	overlayFolder = "tensorbench_overlay"
 	workerTest    = "TestTensorbenchWorker"

@@ -16,7 +16,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/tensorbench/tensorbench/internal/checkout"
+	"github.com/tensorbench/tensorbench/internal/sys/checkout"
 )
 
 // listed is what go list says of a package.

@@ -5,8 +5,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/rule"
-	"github.com/tensorbench/tensorbench/internal/sequential"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+	"github.com/tensorbench/tensorbench/internal/verdict/sequential"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/benchtext"
-	"github.com/tensorbench/tensorbench/internal/policy"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/policy"
 )
 
 // loadPolicy reads the working tree's policy, so that a change can declare its own renames.

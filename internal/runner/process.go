@@ -11,8 +11,8 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/benchtext"
-	"github.com/tensorbench/tensorbench/internal/worker"
+	"github.com/tensorbench/tensorbench/internal/inject/worker"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 )
 
 // process is a test binary that runs package worker. It is paused between requests.

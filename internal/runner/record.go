@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/benchtext"
-	"github.com/tensorbench/tensorbench/internal/checkout"
-	"github.com/tensorbench/tensorbench/internal/policy"
-	"github.com/tensorbench/tensorbench/internal/record"
+	"github.com/tensorbench/tensorbench/internal/sys/checkout"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/policy"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
 	"github.com/tensorbench/tensorbench/results"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tensorbench/tensorbench/internal/rule"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
 
 // reproduce returns the command that measures one benchmark's regression again.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/rule"
-	"github.com/tensorbench/tensorbench/internal/sequential"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+	"github.com/tensorbench/tensorbench/internal/verdict/sequential"
 )
 
 // series is one benchmark, sampled at one length.

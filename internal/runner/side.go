@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tensorbench/tensorbench/internal/checkout"
+	"github.com/tensorbench/tensorbench/internal/sys/checkout"
 )
 
 // side is a copy of one revision, with the toolchain that its go.mod selects.

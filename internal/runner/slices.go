@@ -4,9 +4,9 @@ import (
 	"context"
 	"math"
 
-	"github.com/tensorbench/tensorbench/internal/rule"
-	"github.com/tensorbench/tensorbench/internal/stats"
-	"github.com/tensorbench/tensorbench/internal/worker"
+	"github.com/tensorbench/tensorbench/internal/inject/worker"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+	"github.com/tensorbench/tensorbench/internal/verdict/stats"
 )
 
 const mostSlices = 32

@@ -6,9 +6,9 @@ import (
 	"math"
 	"time"
 
-	"github.com/tensorbench/tensorbench/internal/benchtext"
-	"github.com/tensorbench/tensorbench/internal/stats"
-	"github.com/tensorbench/tensorbench/internal/worker"
+	"github.com/tensorbench/tensorbench/internal/inject/worker"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/stats"
 )
 
 // slowStart is where a package's workers become worth keeping from one benchmark

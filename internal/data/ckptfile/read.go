@@ -1,0 +1,153 @@
+package ckptfile
+
+import (
+	"context"
+	"encoding/binary"
+
+	"github.com/tensorbench/tensorbench/internal/data/fanout"
+	"github.com/tensorbench/tensorbench/internal/data/kernel"
+	"github.com/tensorbench/tensorbench/internal/data/rawmem"
+	"github.com/tensorbench/tensorbench/internal/data/safetensors"
+	"github.com/tensorbench/tensorbench/tensor"
+)
+
+// A load of more than cacheBytes is taken not to stay in the cache.
+const cacheBytes = 32 << 20
+
+// storedBlock says where one block of a tensor is in the file.
+type storedBlock struct {
+	tensor, index    int
+	offset           int64
+	size, storedSize int
+}
+
+// Load returns new tensors with the verified values of wanted.
+func (f *File) Load(ctx context.Context, wanted ...Tensor) ([]tensor.Tensor, error) {
+	blocks, err := f.locate(wanted)
+	if err != nil {
+		return nil, err
+	}
+	loaded := make([]tensor.Tensor, len(wanted))
+	for i, t := range wanted {
+		if loaded[i], err = uncleared(t); err != nil {
+			return nil, err
+		}
+	}
+	if err := f.read(ctx, wanted, blocks, loaded); err != nil {
+		return nil, err
+	}
+	return loaded, nil
+}
+
+// uncleared returns a tensor whose every byte must be written before it is used.
+func uncleared(t Tensor) (tensor.Tensor, error) {
+	if t.DType == tensor.Bool { // its bytes must be valid from the start
+		return tensor.New(t.DType, t.Shape...)
+	}
+	return tensor.FromBytes(t.DType, rawmem.Bytes(t.Size), t.Shape...)
+}
+
+// Fill reads wanted into dst, which has the same types and shapes, and verifies
+// it. With a nil dst it only verifies.
+func (f *File) Fill(ctx context.Context, wanted []Tensor, dst []tensor.Tensor) error {
+	blocks, err := f.locate(wanted)
+	if err != nil {
+		return err
+	}
+	return f.read(ctx, wanted, blocks, dst)
+}
+
+func (f *File) locate(wanted []Tensor) (blocks []storedBlock, _ error) {
+	prefix := make([]byte, framePrefix)
+	for i, t := range wanted {
+		offset, end := t.offset, t.offset+int64(t.storedSize)
+		for index := range blockCount(t.Size) {
+			size := min(blockSize, t.Size-index*blockSize)
+			storedSize := int64(size)
+			if f.Compressed {
+				if err := safetensors.ReadFull(f.r, prefix, offset); err != nil {
+					return nil, asDamage(t.Name, err)
+				}
+				offset += framePrefix
+				storedSize = int64(binary.LittleEndian.Uint32(prefix))
+				if storedSize == 0 || storedSize > min(int64(size), end-offset) {
+					return nil, damaged(t.Name, "block %d has the impossible length %d", index, storedSize)
+				}
+			}
+			blocks = append(blocks, storedBlock{i, index, offset, size, int(storedSize)})
+			offset += storedSize
+		}
+		if offset != end {
+			return nil, damaged(t.Name, "%d bytes follow its last block", end-offset)
+		}
+	}
+	return blocks, nil
+}
+
+func (f *File) read(ctx context.Context, wanted []Tensor, blocks []storedBlock, dst []tensor.Tensor) error {
+	sums, total := make([]blockSums, len(wanted)), 0
+	for i, t := range wanted {
+		sums[i], total = newBlockSums(t.Size), total+t.Size
+	}
+	// Reading straight into memory that is not in the cache first fetches it.
+	// It is faster to read into a buffer that is, and to stream from there.
+	buffered := dst == nil || total > cacheBytes && kernel.CanStreamCopy()
+	readers := make([]blockReader, min(fanout.Workers(len(blocks)), maxCodecs))
+	err := fanout.Each(ctx, len(readers), len(blocks), func(worker, i int) error {
+		r, b := &readers[worker], blocks[i]
+		var block []byte
+		if buffered {
+			r.buffer = resize(r.buffer, b.size)
+			block = r.buffer
+		} else {
+			block = blockOf(dst[b.tensor].Bytes(), b.index)
+		}
+		if err := r.read(f, wanted[b.tensor], b, block); err != nil {
+			return err
+		}
+		if !f.Foreign {
+			sums[b.tensor].set(b.index, block)
+		}
+		if buffered && dst != nil {
+			kernel.StreamCopy(blockOf(dst[b.tensor].Bytes(), b.index), block)
+		}
+		return nil
+	})
+	if err != nil || f.Foreign {
+		return err
+	}
+	for i, t := range wanted {
+		if got := sums[i].checksum(); got != t.Checksum {
+			return damaged(t.Name, "its checksum is %s, but was %s when saved", got, t.Checksum)
+		}
+	}
+	return nil
+}
+
+// blockReader holds one goroutine's buffers.
+type blockReader struct {
+	decompressor
+	body, buffer []byte
+}
+
+func (r *blockReader) read(f *File, t Tensor, b storedBlock, block []byte) error {
+	stored := block
+	if b.storedSize < b.size {
+		r.body = resize(r.body, b.size)
+		stored = r.body[:b.storedSize]
+	}
+	if err := safetensors.ReadFull(f.r, stored, b.offset); err != nil {
+		return asDamage(t.Name, err)
+	}
+	var err error
+	if b.storedSize < b.size {
+		err = r.expand(block, stored, t.DType.Size())
+	}
+	if err == nil && t.DType == tensor.Bool {
+		_, err = tensor.FromBytes(tensor.Bool, block, len(block))
+	}
+	if err != nil {
+		return damaged(t.Name, "block %d: %v", b.index, err)
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package benchtext
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/tensorbench/tensorbench/internal/sys/charset"
+)
+
+const (
+	// MaxBytes limits a text, before and after it is unpacked.
+	MaxBytes = 256 << 20
+	// Longer lines are stray output; only their two ends can hold part of a result.
+	maxLineBytes = 32 << 10
+	sniffBytes   = 512
+)
+
+func tooLarge(limit int64) error {
+	return fmt.Errorf("the text is larger than the limit of %d MiB", limit>>20)
+}
+
+// decode returns r as UTF-8, whichever way it was saved. A file over the limit is refused unread.
+func decode(r io.Reader, limit int64) (io.Reader, error) {
+	if file, ok := r.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > limit {
+			return nil, tooLarge(limit)
+		}
+	}
+	in := bufio.NewReader(r)
+	head, err := in.Peek(sniffBytes)
+	if bytes.HasPrefix(head, []byte{0x1f, 0x8b}) {
+		unzipped, zipErr := gzip.NewReader(in)
+		if zipErr != nil {
+			return nil, fmt.Errorf("damaged gzip data: %w", zipErr)
+		}
+		in = bufio.NewReader(unzipped)
+		head, err = in.Peek(sniffBytes)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if enc := charset.Wide(head); enc != nil {
+		return enc.NewDecoder().Reader(in), nil
+	}
+	if bytes.Count(head, []byte{0}) > len(head)/16 {
+		return nil, errors.New("this is binary data, not the text that go test -bench or tensorbench prints")
+	}
+	return in, nil
+}
+
+// Clean returns other text than benchmark results as Read would see it: as
+// UTF-8 with LF, and without what terminals and CI systems put around a line.
+func Clean(r io.Reader, limit int64) ([]byte, error) {
+	text, err := decode(r, limit)
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(text, limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(data)) > limit {
+		return nil, tooLarge(limit)
+	}
+	clean := data[:0] // lines only shrink, so this stays behind the one that is read
+	for line := range bytes.Lines(data) {
+		for part := range bytes.SplitSeq(bytes.TrimRight(line, "\r\n"), []byte("\r")) {
+			clean = append(append(clean, undecorate(string(part))...), '\n')
+		}
+	}
+	return bytes.TrimRight(clean, "\n"), nil
+}
+
+// lineSplitter cuts a stream at LF, CRLF or CR, and keeps only the ends of an overlong line.
+type lineSplitter struct {
+	emit    func(line string) error
+	line    []byte
+	afterCR bool
+	total   int64
+}
+
+func (s *lineSplitter) Write(p []byte) (int, error) {
+	if s.total += int64(len(p)); s.total > MaxBytes {
+		return 0, tooLarge(MaxBytes)
+	}
+	for rest := p; len(rest) > 0; {
+		end := bytes.IndexAny(rest, "\r\n")
+		if end < 0 {
+			s.add(rest)
+			break
+		}
+		s.add(rest[:end])
+		// An empty line after a CR is the rest of a CRLF or a CRCRLF.
+		if len(s.line) > 0 || !s.afterCR {
+			if err := s.flush(); err != nil {
+				return 0, err
+			}
+		}
+		s.afterCR, rest = rest[end] == '\r', rest[end+1:]
+	}
+	return len(p), nil
+}
+
+func (s *lineSplitter) add(p []byte) {
+	s.line = append(s.line, p...)
+	if len(s.line) > maxLineBytes {
+		s.line = append(s.line[:maxLineBytes/2], s.line[len(s.line)-maxLineBytes/2:]...)
+	}
+}
+
+func (s *lineSplitter) flush() error {
+	line := string(s.line)
+	s.line = s.line[:0]
+	return s.emit(line)
+}
+
+// finish emits a last line that has no line end.
+func (s *lineSplitter) finish() error {
+	if len(s.line) == 0 {
+		return nil
+	}
+	return s.flush()
+}

@@ -1,0 +1,111 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+	"github.com/tensorbench/tensorbench/results"
+)
+
+// Apply returns the rows of one benchmark under the limits, removals and waivers.
+// measured is false for a benchmark that the change cannot affect; a limit then needs no figure.
+func (p *Policy) Apply(pkg, name string, rows []results.Row, measured bool, now time.Time) []results.Row {
+	if len(rows) == 0 {
+		return nil
+	}
+	rows = slices.Clone(rows)
+	runs := slices.ContainsFunc(rows, func(r results.Row) bool { return r.Verdict != results.Failed && r.Verdict != results.Removed })
+	seen := map[string]bool{}
+	for _, l := range slices.Backward(p.limits) {
+		if !runs || seen[l.unit] || !l.picksBenchmark(pkg, name) {
+			continue
+		}
+		seen[l.unit] = true
+		i := slices.IndexFunc(rows, func(r results.Row) bool { return r.Unit == l.unit })
+		if i < 0 && measured {
+			i, rows = len(rows), append(rows, results.Row{Package: pkg, Name: rows[0].Name, Unit: l.unit})
+		}
+		if i >= 0 && (measured || rows[i].Head != nil) {
+			p.enforce(l, &rows[i])
+		}
+	}
+	for i := range rows {
+		p.excuse(pkg, name, &rows[i], now)
+	}
+	return rows
+}
+
+func (p *Policy) enforce(l limit, row *results.Row) {
+	// A leak below its floor cannot be told from none.
+	floor := 0.0
+	if slices.Contains(rule.LeakUnits(), l.unit) {
+		floor = rule.For(l.unit, benchtext.Unit{}, true, 0).Floor
+	}
+	switch {
+	case row.Head == nil && row.Verdict != results.Removed:
+		row.Verdict, row.Gated = results.Inconclusive, true
+		addNote(row, fmt.Sprintf("it was not measured, so the limit at %s is not checked", p.place(l.selector)))
+	// Counts are whole, and an estimate of them may be a hair off.
+	case row.Head != nil && *row.Head >= floor && *row.Head > l.max && (floor > 0 || *row.Head-l.max >= 0.5):
+		row.Verdict, row.Gated, row.Detectable = results.Regressed, true, nil
+		addNote(row, fmt.Sprintf("over its limit of %.10g %s, at %s", l.max, l.unit, p.place(l.selector)))
+	}
+}
+
+func (p *Policy) excuse(pkg, name string, row *results.Row, now time.Time) {
+	if !row.Gated || row.Verdict == results.Unchanged || row.Verdict == results.Improved || row.Verdict == results.Added {
+		return
+	}
+	for _, s := range p.removals {
+		if row.Verdict == results.Removed && s.picks(pkg, name, row.Unit) {
+			row.Gated, row.Note = false, "declared at "+p.place(s)
+			return
+		}
+	}
+	for _, w := range p.waivers {
+		if w.picks(pkg, name, row.Unit) && !w.expired(now) {
+			row.Gated = false
+			addNote(row, fmt.Sprintf("waived until %s at %s: %s", w.expires.Format(time.DateOnly), p.place(w.selector), w.reason))
+			return
+		}
+	}
+}
+
+func (w waiver) expired(now time.Time) bool { return !now.Before(w.expires.AddDate(0, 0, 1)) }
+
+// Expired returns a warning for each waiver that no longer holds.
+func (p *Policy) Expired(now time.Time) []string {
+	var warnings []string
+	for _, w := range p.waivers {
+		if w.expired(now) {
+			warnings = append(warnings, fmt.Sprintf("%s: the waiver of %s expired on %s; delete or renew it", p.place(w.selector), w.name, w.expires.Format(time.DateOnly)))
+		}
+	}
+	return warnings
+}
+
+// Unused returns a warning for each limit or threshold that picks none of a whole run's benchmarks.
+func (p *Policy) Unused(benchmarks []benchtext.ID) []string {
+	var selectors []selector
+	for _, t := range p.thresholds {
+		selectors = append(selectors, t.selector)
+	}
+	for _, l := range p.limits {
+		selectors = append(selectors, l.selector)
+	}
+	var warnings []string
+	for _, s := range selectors {
+		if !slices.ContainsFunc(benchmarks, func(id benchtext.ID) bool { return s.picksBenchmark(id.Package, id.Name) }) {
+			warnings = append(warnings, p.place(s)+": this rule matches no benchmark; write names without their -N suffix")
+		}
+	}
+	return slices.Compact(warnings)
+}
+
+func (p *Policy) place(s selector) string { return fmt.Sprintf("%s:%d", p.Path, s.line) }
+
+func addNote(row *results.Row, note string) { row.Note = strings.TrimSpace(note + "\n" + row.Note) }

@@ -1,0 +1,119 @@
+// Package policy reads a repository's rules for the gate: thresholds, absolute
+// limits, declared renames and removals, and waivers.
+package policy
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+)
+
+// FileName is looked for from the current folder up to the repository's root.
+const FileName = ".tensorbench.yaml"
+
+// Policy is one policy file. The zero value has no rules.
+type Policy struct {
+	Path       string
+	thresholds []threshold
+	limits     []limit
+	renames    []rename
+	removals   []selector
+	waivers    []waiver
+}
+
+// selector picks rows. An empty field picks all, and * stands for any text.
+// A name also picks the benchmark's sub-benchmarks.
+type selector struct {
+	pkg, name, unit string
+	line            int
+}
+
+type threshold struct {
+	selector
+	share float64
+}
+
+type limit struct {
+	selector
+	max float64
+}
+
+type rename struct{ pkg, from, to string }
+
+type waiver struct {
+	selector
+	reason  string
+	expires time.Time // the last day on which it holds
+}
+
+func (s selector) picksBenchmark(pkg, name string) bool {
+	return glob(s.pkg, pkg) && (glob(s.name, name) || glob(s.name+"/*", name))
+}
+
+func (s selector) picks(pkg, name, unit string) bool {
+	return s.picksBenchmark(pkg, name) && glob(s.unit, unit)
+}
+
+func glob(pattern, text string) bool {
+	parts := strings.Split(pattern, "*")
+	if len(parts) == 1 {
+		return pattern == "" || pattern == text
+	}
+	text, ok := strings.CutPrefix(text, parts[0])
+	for _, part := range parts[1 : len(parts)-1] {
+		if !ok {
+			break
+		}
+		_, text, ok = strings.Cut(text, part)
+	}
+	return ok && strings.HasSuffix(text, parts[len(parts)-1])
+}
+
+// Threshold returns that of the last rule that picks the row, or else fallback.
+// Names here and below are without their -N suffix.
+func (p *Policy) Threshold(pkg, name, unit string, fallback float64) float64 {
+	for _, t := range slices.Backward(p.thresholds) {
+		if t.picks(pkg, name, unit) {
+			return t.share
+		}
+	}
+	return fallback
+}
+
+// Renamed returns the name that a benchmark of the base has now.
+func (p *Policy) Renamed(pkg, name string) string {
+	for _, r := range p.renames {
+		if rest, ok := strings.CutPrefix(name, r.from); ok && glob(r.pkg, pkg) && (rest == "" || rest[0] == '/') {
+			return r.to + rest
+		}
+	}
+	return name
+}
+
+// Related returns a top-level benchmark and all others that renames connect it with.
+func (p *Policy) Related(pkg, function string) []string {
+	neighbours := map[string][]string{}
+	for _, r := range p.renames {
+		from, _, _ := strings.Cut(r.from, "/")
+		to, _, _ := strings.Cut(r.to, "/")
+		if glob(r.pkg, pkg) {
+			neighbours[from], neighbours[to] = append(neighbours[from], to), append(neighbours[to], from)
+		}
+	}
+	related, seen := []string{function}, map[string]bool{function: true}
+	for i := 0; i < len(related); i++ {
+		for _, other := range neighbours[related[i]] {
+			if !seen[other] {
+				related, seen[other] = append(related, other), true
+			}
+		}
+	}
+	return related
+}
+
+// NeedsMemoryPass reports whether a limit is on a unit that only the memory pass measures.
+func (p *Policy) NeedsMemoryPass() bool {
+	return slices.ContainsFunc(p.limits, func(l limit) bool { return slices.Contains(rule.MemoryPassUnits(), l.unit) })
+}

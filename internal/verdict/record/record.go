@@ -1,0 +1,173 @@
+// Package record is the JSON that the gate prints: the verdict, and what merge,
+// history and report need beside it.
+package record
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+	"github.com/tensorbench/tensorbench/results"
+)
+
+// Record is a verdict. One from compare has no Run.
+type Record struct {
+	results.Comparison
+	// Scaling follows from the rows; whoever prints the record fills it in.
+	Scaling []Sweep  `json:"scaling,omitempty"`
+	Run     *Run     `json:"run,omitempty"`
+	Details []Detail `json:"details,omitempty"`
+}
+
+// Sum returns the comparison that rows add up to.
+func Sum(rows []results.Row, warnings []string) results.Comparison {
+	var gated []results.Verdict
+	for _, row := range rows {
+		if row.Gated {
+			gated = append(gated, row.Verdict)
+		}
+	}
+	if rows == nil {
+		rows = []results.Row{} // JSON has a list there, never null
+	}
+	return results.Comparison{Schema: 1, Verdict: rule.Overall(gated), Warnings: append([]string{}, warnings...), Benchmarks: rows}
+}
+
+// Run says what was compared, where and how.
+type Run struct {
+	Base string `json:"base"`
+	Head string `json:"head"`
+	// Dirty says that the working tree was not Head alone.
+	Dirty bool `json:"dirty"`
+	// Source is a digest of the source and test data that differ from Base.
+	Source        string    `json:"source"`
+	Time          time.Time `json:"time"`
+	Machine       Machine   `json:"machine"`
+	Toolchain     string    `json:"toolchain"`
+	BaseToolchain string    `json:"base_toolchain"`
+	// Settings are the flags that select and judge rows.
+	Settings string `json:"settings"`
+	Shard    *Shard `json:"shard,omitempty"`
+	// Better holds "higher" or "lower" for the units that declare it.
+	Better map[string]string `json:"better,omitempty"`
+	// Seconds is the sampling time of each top-level benchmark, by package.Function.
+	Seconds map[string]float64 `json:"seconds"`
+}
+
+// Machine is what benchmark text tells of a computer.
+type Machine struct {
+	OS    string `json:"goos,omitempty"`
+	Arch  string `json:"goarch,omitempty"`
+	CPU   string `json:"cpu,omitempty"`
+	Procs int    `json:"procs,omitempty"`
+}
+
+// MachineOf reads the configuration lines of benchmark text.
+func MachineOf(config map[string][]string, procs int) Machine {
+	line := func(key string) string { return strings.Join(config[key], ", ") }
+	return Machine{line("goos"), line("goarch"), line("cpu"), procs}
+}
+
+func (m Machine) String() string {
+	text := strings.TrimSpace(m.CPU + " " + strings.Trim(m.OS+"/"+m.Arch, "/"))
+	if m.Procs > 0 {
+		text += fmt.Sprintf(" x%d", m.Procs)
+	}
+	return strings.TrimSpace(text)
+}
+
+// Shard is one part of a run. Index counts from 1.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+	// Plan is a digest of the whole split, which all shards must agree on.
+	Plan string `json:"plan"`
+}
+
+// Check refuses a shard that is not one of its run's.
+func (s *Shard) Check() error {
+	if s.Index < 1 || s.Index > s.Count {
+		return fmt.Errorf("there is no shard %d of %d: shards count from 1 to their number", s.Index, s.Count)
+	}
+	return nil
+}
+
+// Key names a row.
+type Key struct {
+	Package string `json:"package"`
+	Name    string `json:"name"`
+	Unit    string `json:"unit"`
+}
+
+// KeyOf returns the row's key.
+func KeyOf(row results.Row) Key { return Key{row.Package, row.Name, row.Unit} }
+
+// Detail is the evidence behind a row.
+type Detail struct {
+	Key
+	// Samples are at most MaxSamples a side, evenly picked.
+	Samples *Sides[float32] `json:"samples,omitempty"`
+	// Heap is the live heap as the memory pass saw it: [collection, bytes] within
+	// one operation for peak-B, and [operations, bytes] for leaked-B/op.
+	Heap   *Sides[[2]float64] `json:"heap,omitempty"`
+	Causes []Cause            `json:"causes,omitempty"`
+	// Declared is where the benchmark of a regressed or failed row stands.
+	Declared *Place `json:"declared,omitempty"`
+}
+
+// Place is a line of source. A file of the repository is named from its root.
+type Place struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+// Sides holds a list for the base and one for the head.
+type Sides[T any] struct {
+	Base []T `json:"base"`
+	Head []T `json:"head"`
+}
+
+// Cause is a function that grew between the two sides' profiles.
+type Cause struct {
+	Function string `json:"function"`
+	Place
+	// Own says that its file is in the repository.
+	Own bool `json:"own"`
+	// Base and Head are its cost in the profiles' own unit, for the same iterations.
+	Base   float64 `json:"base"`
+	Head   float64 `json:"head"`
+	Edited bool    `json:"edited"`
+}
+
+// MaxSamples is enough to draw a distribution or a curve.
+const MaxSamples = 48
+
+// Thin picks at most MaxSamples items evenly, the first and last among them.
+func Thin[T any](items []T) []T {
+	if len(items) <= MaxSamples {
+		return items
+	}
+	picked := make([]T, MaxSamples)
+	for i := range picked {
+		picked[i] = items[i*(len(items)-1)/(MaxSamples-1)]
+	}
+	return picked
+}
+
+// SamplesOf returns the samples of a row, or nil if they are all one value.
+func SamplesOf(base, head []float64) *Sides[float32] {
+	var lists [2][]float32
+	seen := map[float32]bool{}
+	for side, values := range [2][]float64{base, head} {
+		for _, v := range Thin(values) {
+			const largest = 1e38 // that a float32 holds
+			sample := float32(min(max(v, -largest), largest))
+			lists[side], seen[sample] = append(lists[side], sample), true
+		}
+	}
+	if len(seen) < 2 {
+		return nil
+	}
+	return &Sides[float32]{lists[0], lists[1]}
+}

@@ -1,0 +1,167 @@
+// Package rule turns the estimate of a change into a verdict. Saved outputs and
+// the gate are both judged here.
+package rule
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/stats"
+)
+
+const (
+	// DefaultThreshold is the share by which a row may change.
+	DefaultThreshold = 0.03
+	// Alpha is the chance that any interval of a comparison misses the truth.
+	Alpha = 0.05
+)
+
+// The verdicts, in the words of package results. Judge gives the first four.
+const (
+	Regressed    = "regressed"
+	Improved     = "improved"
+	Unchanged    = "unchanged"
+	Inconclusive = "inconclusive"
+	Removed      = "removed"
+	Failed       = "failed"
+	Passed       = "passed"
+)
+
+// Overall sums up the verdicts of the gated rows. A failure or removal outranks
+// a regression, and a regression outranks an inconclusive row.
+func Overall[Verdict ~string](gated []Verdict) Verdict {
+	switch {
+	case slices.Contains(gated, Failed) || slices.Contains(gated, Removed):
+		return Failed
+	case slices.Contains(gated, Regressed):
+		return Regressed
+	case slices.Contains(gated, Inconclusive):
+		return Inconclusive
+	}
+	return Passed
+}
+
+// Rule is how one row is judged.
+type Rule struct {
+	Gated          bool
+	HigherIsBetter bool
+	Threshold      float64 // a share of the base
+	Floor          float64 // in the row's unit; only memory has one
+	Memory         bool
+}
+
+// For returns the rule of a unit. hasTime says that the benchmark also reports
+// its time: B/s and FLOP/s are then the same measurement, which is gated once.
+func For(unit string, declared benchtext.Unit, hasTime bool, threshold float64) Rule {
+	r := Rule{Threshold: threshold, Gated: true}
+	switch {
+	case declared.Better != "":
+		r.HigherIsBetter = declared.Better == "higher"
+	case strings.HasSuffix(unit, "/s"):
+		r.HigherIsBetter = true
+	case !strings.HasSuffix(unit, "/op") && !strings.HasSuffix(unit, "-B"):
+		r.Gated = false
+	}
+	switch unit {
+	case "B/s", "FLOP/s":
+		r.Gated = !hasTime
+	case "peak/theoretical", PeakResolution:
+		r.Gated = false
+	case "B/op":
+		r.Floor = 16
+	case "allocs/op":
+		r.Floor = 1
+	case LeakedBytes:
+		r.Floor = 32
+	case LeakedGoroutines, LeakedFiles:
+		r.Floor = 0.01
+	}
+	r.Memory = r.Floor > 0 || unit == Peak
+	return r
+}
+
+// Judge returns one of the four outcomes. A row that is not gated never regresses or improves.
+func (r Rule) Judge(e stats.Estimate) string {
+	diff := e.Head - e.Base
+	if e.Base == 0 && r.Floor > 0 {
+		if !r.matters(0, diff) {
+			return Unchanged
+		}
+		return r.direction(diff)
+	}
+	switch {
+	case (e.Lo > 0 || e.Hi < 0) && r.matters(e.Base, diff):
+		return r.direction(diff)
+	case !r.matters(e.Base, e.Lo) && !r.matters(e.Base, e.Hi):
+		return Unchanged
+	}
+	return Inconclusive
+}
+
+// matters reports whether diff is past the threshold and reaches the floor.
+func (r Rule) matters(base, diff float64) bool {
+	const rounding = 1e-9 // 100 to 103 is not past 3%, whatever the last bit says
+	size := math.Abs(diff)
+	return size > r.Threshold*math.Abs(base)*(1+rounding) && size >= r.Floor*(1-rounding)
+}
+
+// Excess returns how far the estimate is past the least regression that counts, in the row's unit.
+func (r Rule) Excess(e stats.Estimate) float64 {
+	worse := e.Head - e.Base
+	if r.HigherIsBetter {
+		worse = -worse
+	}
+	return worse - max(r.Threshold*math.Abs(e.Base), r.Floor)
+}
+
+func (r Rule) direction(diff float64) string {
+	switch {
+	case !r.Gated:
+		return Inconclusive
+	case diff > 0 == r.HigherIsBetter:
+		return Improved
+	}
+	return Regressed
+}
+
+// Detectable returns the share of the base by which a row would have had to
+// change to get a verdict from these samples, or nil if no change would have.
+func (r Rule) Detectable(e stats.Estimate) *float64 {
+	diff := e.Head - e.Base
+	// Intervals of ratios are skewed; what counts is the arm that points back to zero from a worse value.
+	arm := (e.Head / (e.Base + e.Lo)) - 1
+	if r.HigherIsBetter {
+		arm = 1 - e.Head/(e.Base+e.Hi)
+	}
+	if e.Head <= 0 || e.Base+e.Lo <= 0 {
+		arm = max(diff-e.Lo, e.Hi-diff) / math.Abs(e.Base)
+	}
+	size := max(arm, r.Threshold, r.Floor/math.Abs(e.Base))
+	if !e.Bounded() || math.IsNaN(size) || math.IsInf(size, 0) {
+		return nil
+	}
+	return &size
+}
+
+// CheckThreshold refuses a threshold that would let every change pass.
+func CheckThreshold(threshold float64) error {
+	if !(threshold >= 0) || math.IsInf(threshold, 1) {
+		return fmt.Errorf("the threshold is %v: use a finite share of 0 or more, such as 0.03 for 3%%", threshold)
+	}
+	return nil
+}
+
+// ParsePercent turns 3% into 0.03. It wants the sign, because a bare 0.5 could mean 0.5% or 50%.
+func ParsePercent(text string) (float64, error) {
+	number, hasSign := strings.CutSuffix(strings.TrimSpace(text), "%")
+	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if err != nil || !hasSign && value != 0 || CheckThreshold(value) != nil {
+		return 0, errors.New("write a percentage of 0 or more with its sign, such as 3% or 0.5%")
+	}
+	return value / 100, nil
+}

@@ -1,0 +1,147 @@
+package report
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/view/table"
+	"github.com/tensorbench/tensorbench/results"
+)
+
+// GitHub refuses a longer comment or summary, and silently drops further annotations.
+const (
+	maxCommentBytes = 65_536
+	maxSummaryBytes = 1 << 20
+	maxAnnotations  = 10
+
+	// commentMark lets a workflow find its earlier comment.
+	commentMark = "<!-- tensorbench -->\n"
+)
+
+// Summary writes Markdown for a job summary.
+func Summary(w io.Writer, r *record.Record) error {
+	_, err := io.WriteString(w, markdownWithin(r, maxSummaryBytes))
+	return err
+}
+
+// Comment writes Markdown for a comment on a pull request.
+func Comment(w io.Writer, r *record.Record) error {
+	_, err := io.WriteString(w, commentMark+markdownWithin(r, maxCommentBytes-len(commentMark)))
+	return err
+}
+
+// markdownWithin keeps the verdict, and as much of the rest as fits, the most urgent first.
+func markdownWithin(r *record.Record, limit int) string {
+	rows := slices.Clone(r.Benchmarks)
+	slices.SortStableFunc(rows, func(a, b results.Row) int { return cmp.Compare(urgency(a), urgency(b)) })
+	items := findings(r)
+	for i, it := range items {
+		const longestDetail = 3000 // one long log must not crowd out the other findings
+		if len(it.detail) > longestDetail {
+			items[i].detail = strings.ToValidUTF8(it.detail[:longestDetail], "") + "..."
+		}
+	}
+	for keep := max(len(rows), len(items), len(r.Warnings)); ; keep = keep * 3 / 4 {
+		p := &page{format: Markdown}
+		p.headline(headline(r))
+		p.list(items[:min(keep, len(items))])
+		p.warnings(r.Warnings[:min(keep, len(r.Warnings))])
+		shown := rows[:min(keep, len(rows))]
+		p.blocks = append(p.blocks, "<details><summary>"+plural(len(shown), "row")+"</summary>\n")
+		for _, group := range groupBy(shown, func(row results.Row) string { return row.Package }) {
+			p.table(group[0].Package, comparisonTable(group))
+		}
+		p.blocks = append(p.blocks, "</details>\n")
+		if len(shown) < len(rows) {
+			p.paragraph(fmt.Sprintf("%s did not fit here. The full report has them.", plural(len(rows)-len(shown), "less urgent row")))
+		}
+		if text := strings.Join(p.blocks, "\n"); len(text) <= limit || keep == 0 {
+			return text
+		}
+	}
+}
+
+// verdictOrder is from the most urgent to the least.
+func verdictOrder() []results.Verdict {
+	return append(failingVerdicts(), results.Inconclusive, results.Improved, results.Added, results.Unchanged)
+}
+
+func failingVerdicts() []results.Verdict {
+	return []results.Verdict{results.Failed, results.Removed, results.Regressed}
+}
+
+func urgency(row results.Row) int {
+	if !row.Gated {
+		return len(verdictOrder())
+	}
+	return slices.Index(verdictOrder(), row.Verdict)
+}
+
+// problem is a row that fails the gate, and the line to mark for it, if any is known.
+type problem struct {
+	results.Row
+	record.Place
+}
+
+func problems(r *record.Record) (list []problem) {
+	places := map[record.Key]record.Place{}
+	for _, d := range r.Details {
+		if i := slices.IndexFunc(d.Causes, func(c record.Cause) bool { return c.Own }); i >= 0 {
+			places[d.Key] = d.Causes[i].Place
+		} else if d.Declared != nil {
+			places[d.Key] = *d.Declared
+		}
+	}
+	for _, row := range failing(r.Benchmarks) {
+		if row.Gated {
+			list = append(list, problem{row, places[record.KeyOf(row)]})
+		}
+	}
+	return list
+}
+
+// Annotations writes GitHub's workflow commands.
+func Annotations(w io.Writer, r *record.Record) error {
+	message := strings.NewReplacer("%", "%25", "\n", "%0A")
+	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
+	var out strings.Builder
+	list := problems(r)
+	for _, p := range list[:min(len(list), maxAnnotations)] {
+		out.WriteString("::error ")
+		if p.File != "" {
+			fmt.Fprintf(&out, "file=%s,line=%d,", property.Replace(table.Plain(p.File)), p.Line)
+		}
+		text := plainLines(strings.TrimSpace(findingTitle(p.Row) + "\n" + p.Note))
+		fmt.Fprintf(&out, "title=%s::%s\n", property.Replace(table.Plain(shortName(p.Name)+" "+string(p.Verdict))), message.Replace(text))
+	}
+	for _, warning := range r.Warnings[:min(len(r.Warnings), maxAnnotations)] {
+		fmt.Fprintf(&out, "::warning title=tensorbench::%s\n", message.Replace(plainLines(warning)))
+	}
+	if len(list) > maxAnnotations {
+		fmt.Fprintf(&out, "::notice title=tensorbench::%s in the job summary\n", plural(len(list)-maxAnnotations, "more problem"))
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// CodeQuality writes GitLab's report, which marks lines in a merge request. It needs a line, so rows without one are left out.
+func CodeQuality(w io.Writer, r *record.Record) error {
+	issues := []map[string]any{}
+	for _, p := range problems(r) {
+		if p.File != "" {
+			issues = append(issues, map[string]any{
+				"description": table.Plain(findingTitle(p.Row)),
+				"check_name":  "tensorbench",
+				"fingerprint": fmt.Sprintf("%.16x", sha256.Sum256([]byte(fmt.Sprint(record.KeyOf(p.Row))))),
+				"severity":    "major",
+				"location":    map[string]any{"path": p.File, "lines": map[string]int{"begin": p.Line}},
+			})
+		}
+	}
+	return writeJSON(w, issues)
+}

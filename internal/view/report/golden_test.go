@@ -1,0 +1,51 @@
+package report
+
+import (
+	"bytes"
+	"flag"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+// TestViewsOfAVerdict renders each verdict in testdata/verdicts in each view.
+func TestViewsOfAVerdict(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/verdicts/*.json")
+	if len(paths) == 0 {
+		t.Fatal("there are no verdicts")
+	}
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		records, err := record.Read(path, bytes.NewReader(data))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for suffix, view := range map[string]func(io.Writer, *record.Record) error{
+			".txt": func(w io.Writer, r *record.Record) error { return Comparison(w, r, Text) },
+			".md":  func(w io.Writer, r *record.Record) error { return Comparison(w, r, Markdown) },
+			".csv": CSV,
+			".xml": JUnit,
+		} {
+			golden, got := path[:len(path)-len(".json")]+suffix, render(t, view, records[0])
+			if *update {
+				if err := os.WriteFile(golden, []byte(got), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+			want, _ := os.ReadFile(golden)
+			if diff := cmp.Diff(string(want), got); diff != "" {
+				t.Errorf("%s (-want +got); go test -update accepts it:\n%s", golden, diff)
+			}
+		}
+	}
+}

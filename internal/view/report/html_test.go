@@ -1,0 +1,94 @@
+package report
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"html"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tensorbench/tensorbench/internal/analysis/history"
+	"github.com/tensorbench/tensorbench/internal/analysis/roofline"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+)
+
+func fullPage(r *record.Record) Page {
+	rate := roofline.Rate{OneCore: 1e3, AllCores: 2e3}
+	limits := &roofline.Limits{Cores: 2, FLOPs: rate, Levels: []roofline.Level{{Name: "memory", Bandwidth: rate}}}
+	h := &history.History{Series: []*history.Series{{Key: record.Key{Name: hostile, Unit: "sec/op"}}}}
+	for n := range 20 {
+		h.Runs = append(h.Runs, history.Header{Commit: fmt.Sprint(n), Subject: hostile})
+		h.Series[0].Points = append(h.Series[0].Points, history.Point{Run: int32(n), Value: float64(1 + n/10)})
+	}
+	return Page{r, h, 0.03, limits.Place(r)}
+}
+
+// In testdata/drive.html a script uses the report in a frame of a phone's width, and prints what it saw.
+func TestHTMLInChromium(t *testing.T) {
+	chromium, err := exec.LookPath("chromium")
+	if err != nil || testing.Short() {
+		t.Skip("needs chromium on the PATH")
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/":
+			http.ServeFile(w, r, "testdata/drive.html")
+		case "/report":
+			if err := HTML(w, fullPage(largeRecord(1000))); err != nil {
+				t.Error(err)
+			}
+		case "/favicon.ico":
+		default:
+			t.Errorf("the report loaded %s", r.URL)
+		}
+	}))
+	defer server.Close()
+	// Not t.TempDir, which fails if a helper process still writes there.
+	profile, err := os.MkdirTemp("", "chromium")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(profile)
+	args := []string{
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
+		"--disable-sync", "--user-data-dir=" + profile, "--dump-dom", server.URL,
+	}
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox")
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	out, err := exec.CommandContext(ctx, chromium, args...).Output()
+	printed := regexp.MustCompile(`(?s)<output>(.*)</output>`).FindSubmatch(out)
+	var got map[string]any
+	if err != nil || printed == nil || json.Unmarshal([]byte(html.UnescapeString(string(printed[1]))), &got) != nil {
+		t.Fatalf("%v\n%.3000s", err, out)
+	}
+	want := map[string]any{
+		"title":            "Verdict: failed",
+		"sections":         "verdicts samples scaling roofline memory profiles history",
+		"without a chart":  "verdicts profiles",
+		"rows at first":    25.0,
+		"rows after more":  225.0,
+		"first row":        `=1+1,"</script><img src=x onerror=alert(1)>]]>%0A\u001b[2J\u202e\u000d` + "\n::error::@you",
+		"largest change":   "BenchmarkSweep249/size=256-2",
+		"rows of a filter": 4.0,
+		"regressed rows":   4.0,
+		"cards of a row":   2.0,
+		"injected":         0.0,
+		"bad coordinates":  false,
+		"scrolls sideways": false,
+		"backgrounds":      "rgb(255, 255, 255) rgb(20, 23, 28)",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}

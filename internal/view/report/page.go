@@ -1,0 +1,111 @@
+package report
+
+import (
+	"io"
+	"strings"
+
+	"github.com/tensorbench/tensorbench/internal/view/table"
+)
+
+// page collects a report's blocks, and escapes all text for its format.
+type page struct {
+	format Format
+	blocks []string
+}
+
+func (p *page) escape(text string) string {
+	if p.format == Markdown {
+		return table.EscapeMarkdown(text)
+	}
+	return table.Plain(text)
+}
+
+func (p *page) paragraph(text string) { p.blocks = append(p.blocks, p.escape(text)+"\n") }
+
+func (p *page) headline(text string) {
+	if p.format == Markdown {
+		p.blocks = append(p.blocks, "### "+p.escape(text)+"\n")
+		return
+	}
+	p.paragraph(text)
+}
+
+func (p *page) table(title string, t *table.Table) {
+	body := t.Text()
+	if p.format == Markdown {
+		body = t.Markdown()
+	}
+	switch {
+	case title == "":
+	case p.format == Markdown:
+		body = "**" + p.escape(title) + "**\n\n" + body
+	default:
+		body = p.escape(title) + "\n" + body
+	}
+	p.blocks = append(p.blocks, body)
+}
+
+// item is a line with lines of detail, such as a stack, under it.
+type item struct{ title, detail string }
+
+func (p *page) list(items []item) {
+	var out strings.Builder
+	for _, it := range items {
+		if p.format == Markdown {
+			out.WriteString("- ")
+		}
+		out.WriteString(p.escape(it.title) + "\n")
+		if it.detail == "" {
+			continue
+		}
+		// In a Markdown list, an indented block is literal whatever it holds.
+		indent := "    "
+		if p.format == Markdown {
+			indent = "      "
+			out.WriteString("\n")
+		}
+		for line := range strings.SplitSeq(plainLines(it.detail), "\n") {
+			out.WriteString(strings.TrimRight(indent+line, " ") + "\n")
+		}
+	}
+	if len(items) > 0 {
+		p.blocks = append(p.blocks, out.String())
+	}
+}
+
+// plainLines is table.Plain for text of several lines.
+func plainLines(text string) string {
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = table.Plain(strings.ReplaceAll(line, "\t", "    "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (p *page) warnings(warnings []string) {
+	var items []item
+	for _, warning := range warnings {
+		title, detail, _ := strings.Cut(warning, "\n")
+		items = append(items, item{"warning: " + title, detail})
+	}
+	p.list(items)
+}
+
+func (p *page) writeTo(w io.Writer) error {
+	_, err := io.WriteString(w, strings.Join(p.blocks, "\n"))
+	return err
+}
+
+// groupBy groups items by key, in order of first appearance.
+func groupBy[T any](items []T, key func(T) string) [][]T {
+	var groups [][]T
+	index := map[string]int{}
+	for _, it := range items {
+		i, ok := index[key(it)]
+		if !ok {
+			i, index[key(it)], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], it)
+	}
+	return groups
+}
