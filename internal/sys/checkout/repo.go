@@ -27,6 +27,9 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if errors.Is(err, exec.ErrNotFound) {
 		return nil, errors.New("git is not on the PATH: install it, or use tensorbench compare on saved outputs")
 	}
+	if errors.Is(err, ErrOwnership) {
+		return nil, err
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w\nrun this inside a git working tree, or use tensorbench compare on saved outputs", err)
 	}
@@ -34,16 +37,24 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	return &Repo{Root: filepath.Clean(root), Dir: filepath.Clean(prefix)}, nil
 }
 
+// ErrOwnership means that git refuses a repository because another user owns it.
+var ErrOwnership = errors.New("git does not trust a repository that another user owns")
+
+// Unbind returns env without the variables that tie git to one repository. A git hook
+// sets them, and they would point git in a submodule or in a copy at the user's own.
+func Unbind(env []string) []string {
+	bound := []string{"GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(bound, name)
+	})
+}
+
 func (r *Repo) command(ctx context.Context, env []string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(
 		[]string{"-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"}, args)...)
 	cmd.Dir = r.Root
-	// A git hook sets these, and they would point a submodule's commands at its parent.
-	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
-	})
-	cmd.Env = slices.Concat(cmd.Env, []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, env)
+	cmd.Env = slices.Concat(Unbind(cmd.Environ()), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_LITERAL_PATHSPECS=0"}, env)
 	return cmd
 }
 
@@ -60,13 +71,36 @@ func (r *Repo) feed(ctx context.Context, env []string, input []byte, args ...str
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
-	if err != nil && stderr.Len() > 0 {
-		return "", fmt.Errorf("git %s: %s", args[0], strings.TrimSpace(stderr.String()))
+	if err == nil {
+		return strings.TrimSuffix(string(out), "\n"), nil
 	}
-	if err != nil {
-		return "", fmt.Errorf("git %s: %w", args[0], err)
+	for args[0] == "-c" {
+		args = args[2:]
 	}
-	return strings.TrimSuffix(string(out), "\n"), nil
+	message := strings.TrimSpace(stderr.String())
+	// Git's advice holds this command in every language.
+	const trust = "git config --global --add safe.directory "
+	if _, path, found := strings.Cut(message, trust); found {
+		return "", fmt.Errorf("%w (dubious ownership); if you do, run: %s%s", ErrOwnership, trust, path)
+	}
+	if message != "" {
+		return "", fmt.Errorf("git %s: %s", args[0], message)
+	}
+	return "", fmt.Errorf("git %s: %w", args[0], err)
+}
+
+// terminated is the input of a git command that takes -z --stdin.
+func terminated(paths []string) []byte {
+	input := []byte{}
+	for _, path := range paths {
+		input = append(append(input, path...), 0)
+	}
+	return input
+}
+
+// quote makes path one word of a command that the user can paste.
+func quote(path string) string {
+	return "'" + strings.ReplaceAll(filepath.ToSlash(path), "'", `'\''`) + "'"
 }
 
 // list runs a git command that prints NUL-terminated entries.
@@ -81,6 +115,10 @@ func (r *Repo) Commit(ctx context.Context, rev string) (string, error) {
 	switch {
 	case err == nil:
 		return commit, nil
+	case errors.Is(err, ErrOwnership):
+		return "", err
+	case ctx.Err() != nil:
+		return "", ctx.Err()
 	case r.shallow(ctx):
 		return "", fmt.Errorf("%q is not a commit of this shallow clone; %s", rev, unshallow)
 	case rev == "HEAD":
