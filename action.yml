@@ -35,6 +35,19 @@ outputs:
 runs:
   using: composite
   steps:
+    - name: Check Go
+      id: go
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      run: bash "$GITHUB_ACTION_PATH/ci/github-go.sh"
+
+    - name: Install Go
+      if: steps.go.outputs.install == 'true'
+      uses: actions/setup-go@v6
+      with:
+        go-version: stable
+        cache: false
+
     - name: Build tensorbench
       shell: bash
       env:
@@ -43,7 +56,7 @@ runs:
         GOWORK: "off"
       run: go build -C "$GITHUB_ACTION_PATH" -o "$RUNNER_TEMP/tensorbench-bin/" ./cmd/tensorbench
 
-    # Values reach the script as variables, never as its text. It gets no token.
+    # Values reach the script as variables, never as its text. The action passes it no token.
     - name: Gate
       id: gate
       shell: bash
@@ -55,8 +68,16 @@ runs:
         MERGE: ${{ inputs.merge }}
         STRICT: ${{ inputs.strict }}
         BEFORE: ${{ github.event.merge_group.base_sha || github.event.before }}
+        TARGET: ${{ github.event.pull_request.base.sha }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
       run: bash "$GITHUB_ACTION_PATH/ci/github-gate.sh"
+
+    - name: Restore Go
+      if: always() && steps.go.outputs.own != ''
+      shell: bash
+      env:
+        OWN: ${{ steps.go.outputs.own }}
+      run: echo "$OWN" >>"$GITHUB_PATH"
 
     - name: Comment
       if: >-

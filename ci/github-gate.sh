@@ -8,24 +8,8 @@ if [ "$GITHUB_EVENT_NAME" = pull_request_target ] && [ -z "$MERGE" ]; then
 	exit 2
 fi
 
-has() { git rev-parse --verify --quiet --end-of-options "$1^{commit}" >/dev/null; }
-
-# actions/checkout fetches one commit, and no other branch.
-find_base() {
-	if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
-		git fetch --quiet --no-tags --unshallow origin "$(git rev-parse HEAD)"
-	fi
-	local branch="${GITHUB_BASE_REF:-$DEFAULT_BRANCH}"
-	if [ -n "$BASE" ]; then
-		has "$BASE" || { git fetch --quiet --no-tags --end-of-options origin "${BASE#origin/}" && BASE=$(git rev-parse FETCH_HEAD); }
-	# Before a new branch or a forced push, there is no commit of this history.
-	elif [ -z "${GITHUB_BASE_REF:-}" ] && has "$BEFORE" && git merge-base --is-ancestor "$BEFORE" HEAD; then
-		BASE=$BEFORE
-	else
-		BASE="origin/$branch"
-		has "$BASE" || git fetch --quiet --no-tags origin "+refs/heads/$branch:refs/remotes/$BASE"
-	fi
-}
+# shellcheck source-path=SCRIPTDIR source=github-base.sh disable=SC1091
+source "$GITHUB_ACTION_PATH/ci/github-base.sh"
 
 folder=$(mktemp -d "$RUNNER_TEMP/tensorbench.XXXXXX")
 echo "folder=$folder" >>"$GITHUB_OUTPUT"
@@ -33,7 +17,7 @@ if [ -n "$MERGE" ]; then
 	command=(merge)
 	while IFS= read -r -d '' file; do command+=("$file"); done < <(find "$MERGE" -name verdict.json -print0)
 else
-	find_base || { echo "::error::The base could not be fetched. Check its name, or give actions/checkout fetch-depth: 0."; exit 2; }
+	prepare_base
 	read -r -d '' -a words <<<"$FLAGS" || true
 	command=(gate --base "$BASE" --shard "${SHARD:-1/1}" --profiles "$folder/profiles" ${words[@]+"${words[@]}"})
 fi

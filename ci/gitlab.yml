@@ -1,18 +1,18 @@
 # Include this file, and override the variables or the jobs. To use several
-# machines, give tensorbench-gate "parallel: 4". It needs no token.
+# machines, give tensorbench-gate "parallel: 4". It needs no token of its own.
 
 variables:
   TENSORBENCH_VERSION: latest
   TENSORBENCH_FLAGS: "" # flags and packages for tensorbench gate, split at spaces
   TENSORBENCH_MODULE: . # the folder of the Go module
   TENSORBENCH_STRICT: "false"
+  TENSORBENCH_TARGET: "" # the branch that a branch pipeline compares with, if not the default one
 
+# No rules, so that these jobs join the pipelines that the project has. A rule that
+# matched merge requests would start a second pipeline, and a merge would wait for that one alone.
 .tensorbench:
   stage: test
   image: golang:1.26
-  rules:
-    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
-    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   before_script:
     - |
       if ! command -v tensorbench >/dev/null; then
@@ -24,11 +24,26 @@ tensorbench-gate:
   extends: .tensorbench
   variables:
     GIT_DEPTH: "0"
+    GIT_SUBMODULE_DEPTH: "0"
   script:
     - |
-      base="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-${CI_COMMIT_BEFORE_SHA:-}}}"
-      # It is all zeros in a pipeline that no push started, and gone after a forced push.
-      git rev-parse --verify --quiet "$base^{commit}" >/dev/null || base=HEAD~1
+      # If another user owns the checkout, git's own message gives the cure: safe.directory.
+      git rev-parse --git-dir >/dev/null
+      base="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-}}"
+      target="${TENSORBENCH_TARGET:-${CI_DEFAULT_BRANCH:-}}"
+      if [ -z "$base" ] && [ "${CI_COMMIT_BRANCH:-$target}" != "$target" ]; then
+        # The whole branch is judged, or a second push would hide the first one's regression.
+        base="origin/$target"
+        git fetch --quiet --no-tags --no-recurse-submodules origin "+refs/heads/$target:refs/remotes/$base" ||
+          echo "$base could not be fetched, so it is taken as the runner left it."
+      elif [ -z "$base" ]; then
+        base="${CI_COMMIT_BEFORE_SHA:-}"
+        # It is all zeros in a pipeline that no push started, and gone after a forced push.
+        git rev-parse --verify --quiet "$base^{commit}" >/dev/null || base=HEAD~1
+      fi
+      # An earlier job may have left submodules shallow. The gate reports a commit that is still missing.
+      # shellcheck disable=SC2016
+      git submodule --quiet foreach --recursive '[ "$(git rev-parse --is-shallow-repository)" = false ] || git fetch --quiet --unshallow || true'
       # A file in the tree would count as part of the change.
       out=$(mktemp -d)
       verdict="$out/verdict-${CI_NODE_INDEX:-1}.json"

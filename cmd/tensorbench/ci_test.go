@@ -160,6 +160,129 @@ func TestGitHubActionFindsTheBaseOfAPush(t *testing.T) {
 	}
 }
 
+// printArguments stands in for tensorbench, in tests of what a script does before it measures.
+const printArguments = `BASH_FUNC_tensorbench%%=() { if [ "$1" = gate ]; then echo "base $(git rev-parse "$3")" >&2; echo {}; fi
+}`
+
+func wantPrinted(t *testing.T, o outcome, parts ...string) {
+	t.Helper()
+	wantIn(t, o.stdout+o.stderr, parts...)
+}
+
+// staleWorkspace is a full clone whose origin/main is older than the main, at fresh, that its HEAD left.
+func staleWorkspace(t *testing.T) (p *project, stale, fresh string) {
+	t.Helper()
+	p = newProject(t, nil)
+	stale = p.git("rev-parse", "HEAD")
+	p.commit()
+	fresh = p.git("rev-parse", "HEAD")
+	p.git("checkout", "--quiet", "-b", "topic")
+	p.commit()
+	p.commit()
+	p.checkOutAsCI(p.root, "topic")
+	p.git("fetch", "--quiet", "--unshallow", "origin")
+	p.git("update-ref", "refs/remotes/origin/main", stale)
+	return p, stale, fresh
+}
+
+var pullRequest = []string{"GITHUB_EVENT_NAME=pull_request", "GITHUB_BASE_REF=main", printArguments}
+
+func TestGitHubActionRefreshesTheBaseInAReusedWorkspace(t *testing.T) {
+	t.Parallel()
+	p, stale, fresh := staleWorkspace(t)
+	for base, want := range map[string]string{"": fresh, "origin/main": fresh, "main": fresh, "origin/main~1": stale, "HEAD~2": fresh, stale[:10]: stale} {
+		p.git("update-ref", "refs/remotes/origin/main", stale)
+		o, _, _ := p.actionStep("Gate", map[string]string{"BASE": base}, pullRequest...)
+		wantPrinted(t, o.want(0), "base "+want)
+	}
+
+	// As in a private repository without credentials.
+	p.git("remote", "set-url", "origin", filepath.Join(t.TempDir(), "gone"))
+	p.git("update-ref", "refs/remotes/origin/main", stale)
+	o, _, _ := p.actionStep("Gate", map[string]string{"TARGET": fresh}, pullRequest...)
+	o.want(2, "The base could not be fetched")
+	p.git("update-ref", "refs/remotes/origin/main", fresh)
+	o, _, _ = p.actionStep("Gate", map[string]string{"TARGET": fresh}, pullRequest...)
+	wantPrinted(t, o.want(0), "base "+fresh)
+}
+
+func TestRecipesDeepenShallowSubmodules(t *testing.T) {
+	t.Parallel()
+	library, p := newProject(t, nil), newProject(t, nil)
+	pinned := library.git("rev-parse", "HEAD")
+	p.git("submodule", "--quiet", "add", "file://"+library.root, "third party/lib")
+	p.commit()
+	library.commit()
+	p.git("checkout", "--quiet", "-b", "topic")
+	p.git("submodule", "--quiet", "update", "--remote")
+	p.commit()
+	origin := p.root
+	const allowFiles = "GIT_ALLOW_PROTOCOL=file"
+	for _, run := range []func(){
+		func() {
+			o, _, _ := p.actionStep("Gate", nil, append([]string{allowFiles}, pullRequest...)...)
+			o.want(0)
+		},
+		func() { p.gitLabGate(allowFiles).want(0) },
+	} {
+		p.checkOutAsCI(origin, "topic")
+		p.git("submodule", "--quiet", "update", "--init", "--depth=1")
+		check := "git -C 'third party/lib' cat-file -e " + pinned
+		p.shell(check).want(1)
+		run()
+		p.shell(check).want(0)
+	}
+}
+
+func TestRecipesGiveTheCureForDubiousOwnership(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil)
+	foreign := []string{"GIT_TEST_ASSUME_DIFFERENT_OWNER=1", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull}
+	o, _, _ := p.actionStep("Gate", nil, slices.Concat(foreign, pullRequest)...)
+	o.want(2, "Add a step before this one: git config --global --add safe.directory")
+	if strings.Contains(o.stdout, "fetch-depth") {
+		t.Errorf("the advice is about fetch-depth:\n%s", o.stdout)
+	}
+	wantPrinted(t, p.gitLabGate(foreign...).want(128), "safe.directory")
+}
+
+func TestGitHubActionReplacesAnOldGo(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil)
+	for version, want := range map[string]string{"": "true", "go1.19.13": "true", "go1.22.12": "true", "go1.23.0": "", "devel go1.27-abcdef": ""} {
+		o, outputs, _ := p.actionStep("Check Go", nil, "BASH_FUNC_go%%=() { echo "+version+"\n}")
+		if o.want(0); outputs["install"] != want || (outputs["own"] == "") != (want == "") {
+			t.Errorf("%q: got the outputs %v, want install=%s", version, outputs, want)
+		}
+	}
+}
+
+func TestTheWorkflowsLeaveNoTokenInTheCheckout(t *testing.T) {
+	t.Parallel()
+	_, example, _ := strings.Cut(readFile(t, inRepository(t, "docs/ci.md")), "```yaml\n")
+	example, _, _ = strings.Cut(example, "```")
+	for _, text := range []string{example, readFile(t, inRepository(t, ".github/workflows/gate.yml"))} {
+		var workflow struct {
+			Jobs map[string]struct {
+				Steps []struct {
+					Uses string
+					With map[string]string
+				}
+			}
+		}
+		if err := yaml.Unmarshal([]byte(text), &workflow); err != nil || len(workflow.Jobs) == 0 {
+			t.Fatalf("no jobs, error %v, in:\n%s", err, text)
+		}
+		for name, job := range workflow.Jobs {
+			for _, step := range job.Steps {
+				if strings.HasPrefix(step.Uses, "actions/checkout") && step.With["persist-credentials"] != "false" {
+					t.Errorf("job %s leaves its token in git's configuration", name)
+				}
+			}
+		}
+	}
+}
+
 func TestGitHubActionKeepsOneComment(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, nil)
@@ -173,16 +296,46 @@ func TestGitHubActionKeepsOneComment(t *testing.T) {
 	}
 }
 
+type gitLabJob struct {
+	Before []string `yaml:"before_script"`
+	Script []string
+	Rules  []any
+}
+
+type gitLabTemplate struct {
+	Variables map[string]string
+	Common    gitLabJob `yaml:".tensorbench"`
+	Gate      gitLabJob `yaml:"tensorbench-gate"`
+	Verdict   gitLabJob `yaml:"tensorbench"`
+}
+
+// gitLabGate runs the measuring job's script, up to the gate, in a pipeline of the branch topic.
+func (p *project) gitLabGate(env ...string) outcome {
+	p.t.Helper()
+	var template gitLabTemplate
+	readYAML(p.t, "ci/gitlab.yml", &template)
+	usual := []string{printArguments, "TENSORBENCH_MODULE=.", "CI_DEFAULT_BRANCH=main", "CI_COMMIT_BRANCH=topic"}
+	return p.shell(strings.Join(template.Gate.Script, "\n"), append(usual, env...)...)
+}
+
+func TestGitLabTemplateJoinsBranchPipelines(t *testing.T) {
+	t.Parallel()
+	var template gitLabTemplate
+	readYAML(t, "ci/gitlab.yml", &template)
+	if rules := slices.Concat(template.Common.Rules, template.Gate.Rules, template.Verdict.Rules); len(rules) > 0 {
+		t.Errorf("the rules %v can start a pipeline that lacks the user's jobs", rules)
+	}
+	p, _, fresh := staleWorkspace(t)
+	pushed := p.git("rev-parse", "HEAD~1")
+	before := "CI_COMMIT_BEFORE_SHA=" + pushed
+	wantPrinted(t, p.gitLabGate(before).want(0), "base "+fresh)
+	wantPrinted(t, p.gitLabGate(before, "CI_COMMIT_BRANCH=main").want(0), "base "+pushed)
+	wantPrinted(t, p.gitLabGate(before, "TENSORBENCH_TARGET=topic").want(0), "base "+pushed)
+}
+
 func TestGitLabTemplate(t *testing.T) {
 	t.Parallel()
-	var template struct {
-		Variables map[string]string
-		Common    struct {
-			Before []string `yaml:"before_script"`
-		} `yaml:".tensorbench"`
-		Gate    struct{ Script []string } `yaml:"tensorbench-gate"`
-		Verdict struct{ Script []string } `yaml:"tensorbench"`
-	}
+	var template gitLabTemplate
 	readYAML(t, "ci/gitlab.yml", &template)
 	p, _ := shardedProject(t)
 	template.Variables["TENSORBENCH_FLAGS"] = "--budget 30s --bench B$"
