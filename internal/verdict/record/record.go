@@ -53,6 +53,15 @@ type Run struct {
 	Better map[string]string `json:"better,omitempty"`
 	// Seconds is the sampling time of each top-level benchmark, by package.Function.
 	Seconds map[string]float64 `json:"seconds"`
+	// Unfinished is set if the budget ended before the gate had a verdict on all that the change reaches.
+	Unfinished *Unfinished `json:"unfinished,omitempty"`
+}
+
+// Unfinished counts the reached benchmarks that have no verdict.
+type Unfinished struct {
+	Benchmarks int `json:"benchmarks"`
+	// Command measures those, with a budget that should be enough.
+	Command string `json:"command"`
 }
 
 // Machine is what benchmark text tells of a computer.

@@ -27,6 +27,7 @@ const (
 	Improved     = "improved"
 	Unchanged    = "unchanged"
 	Inconclusive = "inconclusive"
+	Added        = "added"
 	Removed      = "removed"
 	Failed       = "failed"
 	Passed       = "passed"

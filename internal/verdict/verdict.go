@@ -1,0 +1,81 @@
+// Package verdict turns evidence into rows. The gate and the comparison of saved outputs are both judged here.
+//
+// Below it, benchtext reads samples, stats makes an estimate of them, rule says what
+// an estimate means, sequential when to stop, policy what a repository allows, and record is the JSON.
+package verdict
+
+import (
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+	"github.com/tensorbench/tensorbench/internal/verdict/stats"
+)
+
+// Evidence is what is known of one benchmark in one unit. The first field that is set after Rule decides.
+type Evidence struct {
+	Unit string
+	Rule rule.Rule
+
+	// Failed says that the benchmark did not run to its end.
+	Failed bool
+	// Added and Removed say that the unit is on one side only.
+	Added, Removed bool
+	// Skipped says that the change cannot affect it.
+	Skipped bool
+	// Open says that the estimate must not decide yet, whatever it shows.
+	Open bool
+
+	// Estimate has N of 0 if there are no samples. For a unit of one side, only that side is set.
+	Estimate stats.Estimate
+	Note     string
+}
+
+// Row has the fields of results.Row, which it converts to. That package
+// calls Judge, so it cannot be imported here, and lends its two string types instead.
+type Row[Verdict, Basis ~string] struct {
+	Package    string
+	Name       string
+	Unit       string
+	Base       *float64
+	Head       *float64
+	Change     *float64
+	CI         *[2]float64
+	P          *float64
+	N          int
+	Verdict    Verdict
+	Evidence   Basis
+	Gated      bool
+	Detectable *float64
+	Note       string
+}
+
+// Judge gives the row of that evidence.
+func Judge[Verdict, Basis ~string](pkg, name string, e Evidence) Row[Verdict, Basis] {
+	row := Row[Verdict, Basis]{Package: pkg, Name: name, Unit: e.Unit, N: e.Estimate.N, Gated: e.Rule.Gated, Note: e.Note}
+	sampled := e.Estimate.N > 0
+	switch {
+	case e.Failed:
+		row.Verdict = rule.Failed
+	case e.Added:
+		if row.Verdict = rule.Added; sampled {
+			row.Head = &e.Estimate.Head
+		}
+	case e.Removed:
+		if row.Verdict = rule.Removed; sampled {
+			row.Base = &e.Estimate.Base
+		}
+	case e.Skipped:
+		if row.Verdict, row.Change = rule.Unchanged, new(0.0); sampled {
+			row.Base, row.Head = &e.Estimate.Base, &e.Estimate.Head
+		}
+	case !sampled:
+		row.Verdict = rule.Inconclusive
+	default:
+		row.Base, row.Head, row.Change, row.CI, row.P = e.Estimate.Figures()
+		if row.Verdict = Verdict(e.Rule.Judge(e.Estimate)); e.Open {
+			row.Verdict = rule.Inconclusive
+		}
+		if row.Verdict == rule.Inconclusive && row.Gated {
+			row.Detectable = e.Rule.Detectable(e.Estimate)
+		}
+	}
+	return row
+}
