@@ -20,25 +20,53 @@ func Comparison(w io.Writer, c *record.Record, format Format) error {
 	}
 	p := &page{format: format}
 	if format == Markdown {
-		p.headline(headline(c))
+		p.verdict(c)
 		p.list(findings(c))
 		p.warnings(c.Warnings)
 	}
-	for _, rows := range groupBy(c.Benchmarks, func(r results.Row) string { return r.Package }) {
+	for _, rows := range groupBy(unfolded(c.Benchmarks), func(r results.Row) string { return r.Package }) {
 		p.table(rows[0].Package, comparisonTable(rows))
 	}
 	if t := growthTable(c.Scaling, true); t != nil {
 		p.table("", t)
 	}
+	if line := foldedLine(c.Benchmarks); line != "" {
+		p.paragraph(line)
+	}
 	if format == Text {
 		p.warnings(c.Warnings)
 		p.list(findings(c))
-		p.headline(headline(c))
+		p.verdict(c)
 	}
 	return p.writeTo(w)
 }
 
-func headline(c *record.Record) string {
+// toFinish stands between the verdict and the command that measures what the budget left out.
+const toFinish = "; to finish: "
+
+// verdict adds the verdict line. The command comes last, where it is easy to copy.
+func (p *page) verdict(c *record.Record) {
+	line := p.escape(fmt.Sprintf("Verdict: %s (%s)", c.Verdict, verdictCounts(c)))
+	if command := unfinished(c).Command; command != "" {
+		line += toFinish + p.code(command)
+	}
+	p.escapedHeadline(line)
+}
+
+// unfinished is zero for a run that finished.
+func unfinished(c *record.Record) record.Unfinished {
+	if c.Run == nil || c.Run.Unfinished == nil {
+		return record.Unfinished{}
+	}
+	return *c.Run.Unfinished
+}
+
+func unfinishedWords(n int) string {
+	return plural(n, "reached benchmark") + byNumber(n, " has", " have") + " no verdict"
+}
+
+// verdictCounts starts with the unfinished work, since that qualifies all the rest.
+func verdictCounts(c *record.Record) string {
 	counts := map[results.Verdict]int{}
 	for _, row := range c.Benchmarks {
 		if row.Gated || row.Verdict == results.Removed {
@@ -54,7 +82,11 @@ func headline(c *record.Record) string {
 	if len(parts) == 0 {
 		parts = []string{"no row is gated"}
 	}
-	return fmt.Sprintf("Verdict: %s (%s)", c.Verdict, strings.Join(parts, ", "))
+	text := strings.Join(parts, ", ")
+	if n := unfinished(c).Benchmarks; n > 0 {
+		return unfinishedWords(n) + "; " + text
+	}
+	return text
 }
 
 func comparisonTable(rows []results.Row) *table.Table {
@@ -78,7 +110,7 @@ func comparisonTable(rows []results.Row) *table.Table {
 
 func changeCells(row results.Row) (change, interval string) {
 	change, interval = "-", "-"
-	if row.Change != nil {
+	if row.Change != nil && !record.Skipped(row) {
 		change = signedPercent(*row.Change)
 	}
 	if row.CI != nil {
@@ -93,6 +125,8 @@ func verdictCell(row results.Row) string {
 		return "not gated"
 	case !row.Gated:
 		return string(row.Verdict) + ", not gated"
+	case record.Skipped(row):
+		return fmt.Sprintf("%s, %s", row.Verdict, row.Evidence)
 	case row.Detectable != nil:
 		return fmt.Sprintf("%s, could show %s", row.Verdict, unsignedPercent(*row.Detectable))
 	}
@@ -135,7 +169,7 @@ func findingTitle(row results.Row) string {
 		return title
 	}
 	title += fmt.Sprintf(" %s %s -> %s", row.Unit, optionalQuantity(row.Base, row.Unit), optionalQuantity(row.Head, row.Unit))
-	if row.Change != nil {
+	if row.Change != nil && !record.Skipped(row) {
 		title += " (" + signedPercent(*row.Change) + ")"
 	}
 	return title

@@ -37,7 +37,7 @@ func Comment(w io.Writer, r *record.Record) error {
 
 // markdownWithin keeps the verdict, and as much of the rest as fits, the most urgent first.
 func markdownWithin(r *record.Record, limit int) string {
-	rows := slices.Clone(r.Benchmarks)
+	rows, notMeasured := unfolded(r.Benchmarks), foldedLine(r.Benchmarks)
 	slices.SortStableFunc(rows, func(a, b results.Row) int { return cmp.Compare(urgency(a), urgency(b)) })
 	items := findings(r)
 	for i, it := range items {
@@ -46,17 +46,31 @@ func markdownWithin(r *record.Record, limit int) string {
 			items[i].detail = strings.ToValidUTF8(it.detail[:longestDetail], "") + "..."
 		}
 	}
+	// A command that is cut short would measure something else, so one that is too long is left out.
+	left := unfinished(r)
+	commandFits := len((&page{format: Markdown}).code(left.Command)) <= limit/4
+	if !commandFits {
+		r = &record.Record{Comparison: r.Comparison, Run: &record.Run{Unfinished: &record.Unfinished{Benchmarks: left.Benchmarks}}}
+	}
 	for keep := max(len(rows), len(items), len(r.Warnings)); ; keep = keep * 3 / 4 {
 		p := &page{format: Markdown}
-		p.headline(headline(r))
+		p.verdict(r)
+		if !commandFits {
+			p.paragraph("The command that finishes the run did not fit here. The full report has it.")
+		}
 		p.list(items[:min(keep, len(items))])
 		p.warnings(r.Warnings[:min(keep, len(r.Warnings))])
 		shown := rows[:min(keep, len(rows))]
-		p.blocks = append(p.blocks, "<details><summary>"+plural(len(shown), "row")+"</summary>\n")
-		for _, group := range groupBy(shown, func(row results.Row) string { return row.Package }) {
-			p.table(group[0].Package, comparisonTable(group))
+		if len(shown) > 0 {
+			p.blocks = append(p.blocks, "<details><summary>"+plural(len(shown), "row")+"</summary>\n")
+			for _, group := range groupBy(shown, func(row results.Row) string { return row.Package }) {
+				p.table(group[0].Package, comparisonTable(group))
+			}
+			p.blocks = append(p.blocks, "</details>\n")
 		}
-		p.blocks = append(p.blocks, "</details>\n")
+		if notMeasured != "" {
+			p.paragraph(notMeasured)
+		}
 		if len(shown) < len(rows) {
 			p.paragraph(fmt.Sprintf("%s did not fit here. The full report has them.", plural(len(rows)-len(shown), "less urgent row")))
 		}
@@ -76,6 +90,9 @@ func failingVerdicts() []results.Verdict {
 }
 
 func urgency(row results.Row) int {
+	if folded(row) {
+		return len(verdictOrder()) + 1
+	}
 	if !row.Gated {
 		return len(verdictOrder())
 	}
@@ -119,7 +136,11 @@ func Annotations(w io.Writer, r *record.Record) error {
 		text := plainLines(strings.TrimSpace(findingTitle(p.Row) + "\n" + p.Note))
 		fmt.Fprintf(&out, "title=%s::%s\n", property.Replace(table.Plain(shortName(p.Name)+" "+string(p.Verdict))), message.Replace(text))
 	}
-	for _, warning := range r.Warnings[:min(len(r.Warnings), maxAnnotations)] {
+	warnings := r.Warnings
+	if left := unfinished(r); left.Benchmarks > 0 {
+		warnings = slices.Concat([]string{strings.TrimSuffix(unfinishedWords(left.Benchmarks)+toFinish+left.Command, toFinish)}, warnings)
+	}
+	for _, warning := range warnings[:min(len(warnings), maxAnnotations)] {
 		fmt.Fprintf(&out, "::warning title=tensorbench::%s\n", message.Replace(plainLines(warning)))
 	}
 	if len(list) > maxAnnotations {

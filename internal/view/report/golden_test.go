@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -31,10 +32,13 @@ func TestViewsOfAVerdict(t *testing.T) {
 			t.Fatal(err)
 		}
 		for suffix, view := range map[string]func(io.Writer, *record.Record) error{
-			".txt": func(w io.Writer, r *record.Record) error { return Comparison(w, r, Text) },
-			".md":  func(w io.Writer, r *record.Record) error { return Comparison(w, r, Markdown) },
-			".csv": CSV,
-			".xml": JUnit,
+			".txt":         func(w io.Writer, r *record.Record) error { return Comparison(w, r, Text) },
+			".md":          func(w io.Writer, r *record.Record) error { return Comparison(w, r, Markdown) },
+			".csv":         CSV,
+			".xml":         JUnit,
+			".comment.md":  Comment,
+			".annotations": Annotations,
+			".header.html": htmlHeader,
 		} {
 			golden, got := path[:len(path)-len(".json")]+suffix, render(t, view, records[0])
 			if *update {
@@ -48,4 +52,14 @@ func TestViewsOfAVerdict(t *testing.T) {
 			}
 		}
 	}
+}
+
+// htmlHeader writes the part of the page that needs no script.
+func htmlHeader(w io.Writer, r *record.Record) error {
+	var page bytes.Buffer
+	if err := HTML(&page, Page{Record: r}); err != nil {
+		return err
+	}
+	_, err := w.Write(regexp.MustCompile(`(?s)<header>.*</header>\n`).Find(page.Bytes()))
+	return err
 }

@@ -37,6 +37,7 @@ type pageRow struct {
 	Urgency int            `json:"urgency"`
 	Cells   []string       `json:"cells"` // base, head, change, interval, verdict
 	Detail  *record.Detail `json:"detail,omitempty"`
+	Skipped string         `json:"skipped,omitempty"` // the reason
 }
 
 // HTML writes one file that loads nothing. Its scripts set only text, never
@@ -63,12 +64,13 @@ func HTML(w io.Writer, p Page) error {
 	for _, warning := range p.Warnings {
 		list = append(list, finding{Title: "warning: " + table.Plain(warning)})
 	}
-	verdict, counts, _ := strings.Cut(strings.TrimSuffix(headline(p.Record), ")"), " (")
+	verdict := "Verdict: " + string(p.Verdict)
 	if p.Verdict == results.Passed && !slices.ContainsFunc(p.Benchmarks, func(row results.Row) bool { return row.Verdict != results.Added }) {
 		verdict = "Results, with nothing to compare"
 	}
 	return layout.Execute(w, map[string]any{
-		"Verdict": p.Verdict, "Title": verdict, "Counts": counts, "Origin": table.Plain(origin(p.Run)), "Findings": list,
+		"Verdict": p.Verdict, "Title": verdict, "Counts": verdictCounts(p.Record), "Origin": table.Plain(origin(p.Run)), "Findings": list,
+		"Command": table.Plain(unfinished(p.Record).Command), "NotMeasured": foldedLine(p.Benchmarks),
 		"Style": template.CSS(asset("page.css")), "Script": template.JS(script), "Digest": base64.StdEncoding.EncodeToString(digest[:]),
 		"Data": map[string]any{"rows": pageRows(p.Record), "scaling": p.Scaling, "roofline": p.Roofline, "history": p.trends()},
 	})
@@ -98,7 +100,7 @@ func pageRows(r *record.Record) []pageRow {
 	for i, row := range r.Benchmarks {
 		change, interval := changeCells(row)
 		cells := []string{optionalQuantity(row.Base, row.Unit), optionalQuantity(row.Head, row.Unit), change, interval, verdictCell(row)}
-		rows[i] = pageRow{row, urgency(row), cells, details[record.KeyOf(row)]}
+		rows[i] = pageRow{row, urgency(row), cells, details[record.KeyOf(row)], skipReason(row)}
 	}
 	return rows
 }

@@ -29,6 +29,7 @@ type junitCase struct {
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
 	Skipped *junitProblem `xml:"skipped"`
+	Output  string        `xml:"system-out,omitempty"`
 }
 
 type junitProblem struct {
@@ -38,6 +39,7 @@ type junitProblem struct {
 
 // JUnit writes a test case for each gated row. A regression is a failure, a
 // failed or removed row is an error, and an inconclusive one is skipped.
+// A row that the change cannot affect passes, and its output says why.
 func JUnit(w io.Writer, r *record.Record) error {
 	all := struct {
 		XMLName xml.Name `xml:"testsuites"`
@@ -64,7 +66,7 @@ func JUnit(w io.Writer, r *record.Record) error {
 }
 
 func newJUnitCase(class string, row results.Row) junitCase {
-	c := junitCase{Class: class, Name: table.Plain(shortName(row.Name) + " " + row.Unit)}
+	c := junitCase{Class: class, Name: table.Plain(shortName(row.Name) + " " + row.Unit), Output: skipReason(row)}
 	problem := &junitProblem{table.Plain(findingTitle(row)), plainLines(row.Note)}
 	switch row.Verdict {
 	case results.Regressed:

@@ -22,12 +22,31 @@ func (p *page) escape(text string) string {
 
 func (p *page) paragraph(text string) { p.blocks = append(p.blocks, p.escape(text)+"\n") }
 
-func (p *page) headline(text string) {
-	if p.format == Markdown {
-		p.blocks = append(p.blocks, "### "+p.escape(text)+"\n")
-		return
+// code is escape for a command, which must survive being copied from the rendered page.
+func (p *page) code(text string) string {
+	text = table.Plain(text)
+	if p.format != Markdown {
+		return text
 	}
-	p.paragraph(text)
+	// Only a run of as many backticks can end a code span.
+	longest := 0
+	for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '`' }) {
+		longest = max(longest, len(run))
+	}
+	if longest > 0 {
+		text = " " + text + " "
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + text + fence
+}
+
+func (p *page) headline(text string) { p.escapedHeadline(p.escape(text)) }
+
+func (p *page) escapedHeadline(line string) {
+	if p.format == Markdown {
+		line = "### " + line
+	}
+	p.blocks = append(p.blocks, line+"\n")
 }
 
 func (p *page) table(title string, t *table.Table) {

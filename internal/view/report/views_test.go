@@ -84,7 +84,7 @@ func TestCSVHasNoFormula(t *testing.T) {
 	if err != nil || len(lines) != 14 || !strings.HasPrefix(lines[1][1], "'=1+1,\"</script>") {
 		t.Fatalf("%q, %v", lines, err)
 	}
-	if got := strings.Join(lines[2], " "); got != "shop BenchmarkSweep000/size=4-2 sec/op 4 16 3 2.99 3.01  9 regressed true " {
+	if got := strings.Join(lines[2], " "); got != "shop BenchmarkSweep000/size=4-2 sec/op 4 16 3 2.99 3.01  9 regressed true  " {
 		t.Error(got)
 	}
 }
@@ -119,5 +119,27 @@ func TestARemovalIsAnnotatedOnceInEachPackage(t *testing.T) {
 	want := "::error title=BenchmarkX removed::removed: a BenchmarkX\n::error title=BenchmarkX removed::removed: b BenchmarkX\n"
 	if got := render(t, Annotations, &record.Record{Comparison: record.Sum(rows, nil)}); got != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestACommandTooLongForACommentIsLeftOutWhole(t *testing.T) {
+	r := largeRecord(4)
+	r.Run.Unfinished = &record.Unfinished{Benchmarks: 9000, Command: "tensorbench gate --bench " + strings.Repeat("BenchmarkA|", 9000)}
+	text := render(t, Comment, r)
+	if len(text) > 65_536 || strings.Contains(text, "--bench") || !strings.Contains(text, "(9000 reached benchmarks have no verdict; ") {
+		t.Errorf("%.500s", text)
+	}
+	if !strings.Contains(render(t, Summary, r), r.Run.Unfinished.Command) {
+		t.Error("the summary lacks the command")
+	}
+}
+
+func TestThePageListsSkippedRowsLastAndWithoutFigures(t *testing.T) {
+	rows := pageRows(&record.Record{Comparison: record.Sum([]results.Row{
+		{Verdict: results.Unchanged, Evidence: results.Unreached, Change: new(0.0), Gated: true},
+		{Verdict: results.Unchanged, Evidence: results.Measured},
+	}, nil)})
+	if got := strings.Join(rows[0].Cells, " "); got != "- - - - unchanged, unreached" || rows[0].Urgency <= rows[1].Urgency || rows[0].Skipped == "" || rows[1].Skipped != "" {
+		t.Errorf("%+v", rows)
 	}
 }

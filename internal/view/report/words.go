@@ -69,3 +69,10 @@ func plural(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+func byNumber(n int, one, many string) string {
+	if n == 1 {
+		return one
+	}
+	return many
+}

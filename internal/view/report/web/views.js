@@ -114,7 +114,7 @@ function verdictTable(rows, order) {
 function rowDetail(row) {
   const detail = row.detail ?? {};
   return [
-    html("p", { class: "quiet" }, `${row.package}: ${row.cells[0]} to ${row.cells[1]}, interval ${row.cells[3]}, n = ${row.n}`),
+    html("p", { class: "quiet" }, `${row.package}: ` + (row.skipped ?? `${row.cells[0]} to ${row.cells[1]}, interval ${row.cells[3]}, n = ${row.n}`)),
     row.note && html("pre", {}, row.note),
     html("div", { class: "cards" }, detail.samples && samplesCard(row), detail.heap && heapCard(row), detail.causes && causesCard(row)),
   ];
