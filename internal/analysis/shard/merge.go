@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -32,29 +33,24 @@ func Merge(parts []Part) (*record.Record, error) {
 	}
 	parts = slices.SortedFunc(slices.Values(parts), func(a, b Part) int { return cmp.Compare(a.shard().Index, b.shard().Index) })
 	run := *parts[0].Run
-	run.Shard, run.Seconds, run.Better = nil, map[string]float64{}, map[string]string{}
-	merged := &record.Record{Run: &run}
+	run.Shard, run.Seconds, run.Better, run.Unfinished = nil, map[string]float64{}, map[string]string{}, mergeUnfinished(parts)
+	rows, details := mergeRows(parts)
+	merged := &record.Record{Run: &run, Details: details}
 	var (
-		rows     []results.Row
 		warnings []string
 		cpus     []string
-		seenRow  = map[record.Key]bool{}
 		seenText = map[string]bool{}
 	)
 	for _, p := range parts {
-		for _, row := range p.Benchmarks {
-			// A package that does not build fails in each shard that has a part of it.
-			if key := record.KeyOf(row); row.Name != "" || !seenRow[key] {
-				rows, seenRow[key] = append(rows, row), true
-			}
-		}
 		for _, warning := range p.Warnings {
-			if !seenText[warning] && !strings.HasPrefix(warning, partialWarning) {
+			if !seenText[warning] && !isWarningOf(p.shard(), warning) {
 				warnings, seenText[warning] = append(warnings, warning), true
 			}
 		}
-		merged.Details = append(merged.Details, p.Details...)
-		maps.Copy(run.Seconds, p.Run.Seconds)
+		// The sub-benchmarks of one function may be in several shards.
+		for function, seconds := range p.Run.Seconds {
+			run.Seconds[function] = math.Round(1000*(run.Seconds[function]+seconds)) / 1000
+		}
 		maps.Copy(run.Better, p.Run.Better)
 		run.Dirty = run.Dirty || p.Run.Dirty
 		if p.Run.Machine != (record.Machine{}) { // a shard without benchmarks knows none
@@ -69,6 +65,62 @@ func Merge(parts []Part) (*record.Record, error) {
 	slices.SortStableFunc(rows, func(a, b results.Row) int { return cmp.Compare(a.Package, b.Package) })
 	merged.Comparison = record.Sum(rows, warnings)
 	return merged, nil
+}
+
+// mergeRows keeps the worst row of each key, and the details of the shard that gave it.
+// A row is repeated where shards share its package or its top-level benchmark.
+func mergeRows(parts []Part) (rows []results.Row, details []record.Detail) {
+	type origin struct{ row, part int }
+	kept := map[record.Key]origin{}
+	for i, p := range parts {
+		for _, row := range p.Benchmarks {
+			key := record.KeyOf(row)
+			if at, seen := kept[key]; !seen {
+				kept[key], rows = origin{len(rows), i}, append(rows, row)
+			} else if severity(row) > severity(rows[at.row]) {
+				kept[key], rows[at.row] = origin{at.row, i}, row
+			}
+		}
+	}
+	for i, p := range parts {
+		for _, d := range p.Details {
+			if at, seen := kept[d.Key]; !seen || at.part == i {
+				details = append(details, d)
+			}
+		}
+	}
+	return rows, details
+}
+
+// severity is least for a row that was not measured, and most for those that keep the gate from passing.
+func severity(row results.Row) int {
+	order := []results.Verdict{results.Improved, results.Added, results.Unchanged, results.Inconclusive, results.Regressed, results.Removed, results.Failed}
+	rank := slices.Index(order, row.Verdict)
+	switch {
+	case record.Skipped(row) && row.Verdict == results.Unchanged:
+		return -1
+	case row.Gated && rank > slices.Index(order, results.Unchanged):
+		return len(order) + rank
+	}
+	return rank
+}
+
+// mergeUnfinished returns nil if all shards finished.
+func mergeUnfinished(parts []Part) *record.Unfinished {
+	var commands []string
+	benchmarks := 0
+	for _, p := range parts {
+		if left := p.Run.Unfinished; left != nil {
+			benchmarks += left.Benchmarks
+			if left.Command != "" && !slices.Contains(commands, left.Command) {
+				commands = append(commands, left.Command)
+			}
+		}
+	}
+	if benchmarks == 0 {
+		return nil
+	}
+	return &record.Unfinished{Benchmarks: benchmarks, Command: strings.Join(commands, "; ")}
 }
 
 func checkParts(parts []Part) error {

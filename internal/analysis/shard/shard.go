@@ -4,6 +4,7 @@ package shard
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,13 @@ import (
 
 // CountVariable gives the number of shards where the scheduler tells only the index.
 const CountVariable = "TENSORBENCH_SHARDS"
+
+// The variables in which schedulers tell a job its index.
+const (
+	slurmIndex      = "SLURM_ARRAY_TASK_ID"
+	kubernetesIndex = "JOB_COMPLETION_INDEX"
+	gitlabIndex     = "CI_NODE_INDEX"
+)
 
 // Parse reads I/N.
 func Parse(text string) (*record.Shard, error) {
@@ -39,21 +47,21 @@ func FromEnvironment(getenv func(string) string) (s *record.Shard, source string
 		return n
 	}
 	switch {
-	case getenv("SLURM_ARRAY_TASK_ID") != "":
-		source = "SLURM_ARRAY_TASK_ID"
+	case getenv(slurmIndex) != "":
+		source = slurmIndex
 		first, step := number("SLURM_ARRAY_TASK_MIN"), max(number("SLURM_ARRAY_TASK_STEP", 1), 1)
 		s = &record.Shard{Index: (number(source)-first)/step + 1, Count: number("SLURM_ARRAY_TASK_COUNT")}
 		if last := number("SLURM_ARRAY_TASK_MAX"); err == nil && (last-first)/step+1 != s.Count {
 			err = errors.New("the job array has gaps: use a range such as --array=1-4")
 		}
-	case getenv("JOB_COMPLETION_INDEX") != "":
-		source = "JOB_COMPLETION_INDEX"
+	case getenv(kubernetesIndex) != "":
+		source = kubernetesIndex
 		if getenv(CountVariable) == "" {
 			err = fmt.Errorf("an indexed Job does not tell its size: set %s to its completions", CountVariable)
 		}
 		s = &record.Shard{Index: number(source) + 1, Count: number(CountVariable)}
-	case getenv("CI_NODE_INDEX") != "":
-		source = "CI_NODE_INDEX"
+	case getenv(gitlabIndex) != "":
+		source = gitlabIndex
 		s = &record.Shard{Index: number(source), Count: number("CI_NODE_TOTAL")}
 	default:
 		return nil, "", nil
@@ -67,10 +75,14 @@ func FromEnvironment(getenv func(string) string) (s *record.Shard, source string
 	return s, source, nil
 }
 
-const partialWarning = "this is only shard "
-
 // Warning keeps a job that is parallel for another reason from passing on a part of its benchmarks unnoticed.
 func Warning(s *record.Shard, source string) string {
-	return fmt.Sprintf("%s%d of %d, going by %s: tensorbench merge gives the verdict of all, and --shard 1/1 runs everything here",
-		partialWarning, s.Index, s.Count, source)
+	return fmt.Sprintf("this is only shard %d of %d, going by %s: tensorbench merge gives the verdict of all, and --shard 1/1 runs everything here",
+		s.Index, s.Count, source)
+}
+
+// isWarningOf reports whether text is the Warning of that shard, which a merge makes untrue.
+// Saved shards hold the text, so its wording must stay.
+func isWarningOf(s record.Shard, text string) bool {
+	return slices.ContainsFunc([]string{slurmIndex, kubernetesIndex, gitlabIndex}, func(source string) bool { return text == Warning(&s, source) })
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
 	"github.com/tensorbench/tensorbench/results"
 )
@@ -71,5 +73,72 @@ func TestMergeRefusesWhatIsNotOneRun(t *testing.T) {
 		if _, err := Merge([]Part{part(1), second}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestMergeKeepsTheWorseOfARepeatedRowWithItsDetails(t *testing.T) {
+	row := func(verdict results.Verdict, evidence results.Evidence, gated bool) results.Row {
+		return results.Row{Package: "a", Name: "BenchmarkA", Unit: "sec/op", Verdict: verdict, Evidence: evidence, Gated: gated}
+	}
+	worsening := []results.Row{
+		row(results.Unchanged, results.Unreached, true),
+		row(results.Improved, results.Measured, true),
+		row(results.Unchanged, results.Measured, true),
+		row(results.Failed, results.Measured, false), // waived
+		row(results.Inconclusive, results.Measured, true),
+		row(results.Regressed, results.Unreached, true), // over a limit
+		row(results.Failed, results.Measured, true),
+	}
+	shard := func(index, rank int) Part {
+		p := part(index, worsening[rank])
+		p.Details = []record.Detail{{Key: record.KeyOf(worsening[rank]), Declared: &record.Place{Line: rank}}}
+		return p
+	}
+	for i := range worsening {
+		for j := range worsening {
+			merged, err := Merge([]Part{shard(1, i), shard(2, j)})
+			if err != nil {
+				t.Fatal(err)
+			}
+			want := shard(1, max(i, j))
+			if diff := cmp.Diff(want.Benchmarks, merged.Benchmarks) + cmp.Diff(want.Details, merged.Details); diff != "" {
+				t.Errorf("rows %d and %d:\n%s", i, j, diff)
+			}
+		}
+	}
+}
+
+func TestMergeSumsSecondsAndUnfinishedWork(t *testing.T) {
+	left := func(n int, command string) *record.Unfinished {
+		return &record.Unfinished{Benchmarks: n, Command: command}
+	}
+	for _, c := range []struct{ first, second, want *record.Unfinished }{
+		{nil, nil, nil},
+		{nil, left(2, "b"), left(2, "b")},
+		{left(1, "a"), left(2, "a"), left(3, "a")},
+		{left(1, "a"), left(2, "b"), left(3, "a; b")},
+	} {
+		first, second := part(1, results.Row{Verdict: results.Unchanged}), part(2)
+		first.Run.Unfinished, first.Run.Seconds = c.first, map[string]float64{"a.BenchmarkA": 0.1}
+		second.Run.Unfinished, second.Run.Seconds = c.second, map[string]float64{"a.BenchmarkA": 0.2, "a.BenchmarkB": 1}
+		merged, err := Merge([]Part{second, first})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(c.want, merged.Run.Unfinished) + cmp.Diff(map[string]float64{"a.BenchmarkA": 0.3, "a.BenchmarkB": 1}, merged.Run.Seconds); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestMergeDropsTheReleasedWarningOfAPartialRun(t *testing.T) {
+	second := part(2, results.Row{Verdict: results.Unchanged})
+	second.Warnings = []string{
+		"this is only shard 2 of 2, going by CI_NODE_INDEX: tensorbench merge gives the verdict of all, and --shard 1/1 runs everything here",
+		"this is only shard talk",
+	}
+	merged, err := Merge([]Part{part(1), second})
+	if err != nil || !cmp.Equal(merged.Warnings, []string{"once", "this is only shard talk"}) {
+		t.Errorf("got %+v, %v", merged, err)
 	}
 }
