@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
 	"github.com/tensorbench/tensorbench/results"
 )
 
@@ -226,9 +229,16 @@ func (s Search) measure(ctx context.Context, q Question) (results.Row, error) {
 		switch {
 		case row.Verdict == results.Failed || row.Name == q.Row.Name && row.Unit == q.Row.Unit:
 			return row, err
-		case row.Name == q.Row.Name && row.Verdict == results.Unchanged:
-			found = results.Row{Verdict: results.Unchanged} // identical binaries get no memory pass
+		case row.Verdict == results.Unchanged && (row.Name == q.Row.Name || skipCovers(row, *q.Row)):
+			found = results.Row{Verdict: results.Unchanged} // a skipped benchmark may lack its other units
 		}
 	}
 	return found, err
+}
+
+// skipCovers reports whether the gate skipped wanted as a part of row. Either name may have a -N suffix.
+func skipCovers(row, wanted results.Row) bool {
+	parent, _ := benchtext.SplitProcs(row.Name)
+	name, _ := benchtext.SplitProcs(wanted.Name)
+	return record.Skipped(row) && row.Package == wanted.Package && strings.HasPrefix(name+"/", parent+"/")
 }

@@ -98,3 +98,17 @@ func TestSkipsBrokenCommits(t *testing.T) {
 		t.Errorf("got %+v, %v", r, err)
 	}
 }
+
+func TestASkippedBenchmarkAnswersForItsSubBenchmarks(t *testing.T) {
+	for name, want := range map[string]results.Verdict{
+		"BenchmarkA": results.Unchanged, "BenchmarkA-2": results.Unchanged, "BenchmarkA/x": results.Unchanged,
+		"BenchmarkA/y-2": results.Failed, "Benchmark": results.Failed,
+	} {
+		s := Search{Measure: func(context.Context, Question) ([]results.Row, error) {
+			return []results.Row{{Name: name, Unit: "sec/op", Verdict: results.Unchanged, Evidence: results.Unreached}}, nil
+		}}
+		if got, err := s.measure(t.Context(), Question{Row: &results.Row{Name: "BenchmarkA/x-2", Unit: "B/op"}}); err != nil || got.Verdict != want {
+			t.Errorf("%s: got %s, %v", name, got.Verdict, err)
+		}
+	}
+}

@@ -59,12 +59,16 @@ type Point struct {
 func Load(ctx context.Context, store Store, keep func(record.Key) bool) (*History, error) {
 	h := &History{}
 	byKey, points := map[record.Key]*Series{}, 0
+	skipped := skips{}
 	err := store.Each(ctx, func(name string, data []byte) error {
 		run, err := Decode(name, data)
 		if err != nil {
 			return err
 		}
 		for _, row := range run.Rows {
+			if skipped.note(row, int32(len(h.Runs))) {
+				points++
+			}
 			s, seen := byKey[row.Key]
 			if !seen {
 				// The key must not keep the whole file alive.
@@ -87,6 +91,9 @@ func Load(ctx context.Context, store Store, keep func(record.Key) bool) (*Histor
 		return nil
 	})
 	if err != nil {
+		return nil, err
+	}
+	if err := skipped.spread(h, maxPoints-points); err != nil {
 		return nil, err
 	}
 	h.sort()

@@ -43,7 +43,7 @@ type Run struct {
 // Row is one benchmark in one unit. Its name has no -N suffix.
 type Row struct {
 	record.Key
-	// Value is NaN where nothing was sampled, because the binaries were identical.
+	// Value is NaN where nothing was sampled, because the change could not affect it.
 	Value float64
 	// Paired says that Increment holds the logarithm of head over base.
 	Paired bool
@@ -64,12 +64,12 @@ func FromRecord(r *record.Record) *Run {
 		if run.Machine.Procs > 1 {
 			row.Name, _ = benchtext.SplitProcs(row.Name)
 		}
-		// An unchanged row of one sample is only a glance at identical binaries.
-		identical := from.Verdict == results.Unchanged && from.P == nil && from.Note != ""
-		if from.Head != nil && !identical {
+		// A skipped row has at most a spot sample, which is too rough to keep.
+		measured := !skipped(from)
+		if from.Head != nil && measured {
 			row.Value = *from.Head
 		}
-		if row.Paired = run.Base != "" && from.Change != nil && *from.Change > -1; row.Paired && !identical {
+		if row.Paired = run.Base != "" && from.Change != nil && *from.Change > -1; row.Paired && measured {
 			row.Increment = incrementOf(from)
 		}
 		if row.Paired || !math.IsNaN(row.Value) {
@@ -77,6 +77,14 @@ func FromRecord(r *record.Record) *Run {
 		}
 	}
 	return run
+}
+
+// skipped also knows JSON from before rows had evidence, where a note stands in place of the p-value.
+func skipped(row results.Row) bool {
+	if row.Evidence == "" {
+		return row.Verdict == results.Unchanged && row.P == nil && row.Note != ""
+	}
+	return record.Skipped(row)
 }
 
 // FromText takes the medians of benchmark text.
