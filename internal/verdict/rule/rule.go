@@ -1,5 +1,4 @@
-// Package rule turns the estimate of a change into a verdict. Saved outputs and
-// the gate are both judged here.
+// Package rule says which units are gated, and turns the estimate of a change into a verdict.
 package rule
 
 import (
@@ -63,6 +62,7 @@ func For(unit string, declared benchtext.Unit, hasTime bool, threshold float64) 
 	switch {
 	case declared.Better != "":
 		r.HigherIsBetter = declared.Better == "higher"
+	case isTimePer(unit):
 	case strings.HasSuffix(unit, "/s"):
 		r.HigherIsBetter = true
 	case !strings.HasSuffix(unit, "/op") && !strings.HasSuffix(unit, "-B"):

@@ -1,6 +1,11 @@
 package rule
 
-import "golang.org/x/perf/benchunit"
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/perf/benchunit"
+)
 
 const (
 	// Time is the normalised unit of ns/op.
@@ -25,4 +30,10 @@ func MemoryPassUnits() []string { return append([]string{Peak}, LeakUnits()...) 
 func Normalise(unit string) string {
 	_, unit = benchunit.Tidy(1, unit)
 	return unit
+}
+
+// isTimePer reports whether a unit is time per something, such as sec/row. Normalising converts only ns.
+func isTimePer(unit string) bool {
+	numerator, _, per := strings.Cut(unit, "/")
+	return per && slices.Contains([]string{"sec", "s", "ms", "us", "µs", "μs", "ns"}, numerator)
 }
