@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tensorbench/tensorbench/internal/verdict"
 	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/internal/verdict/stats"
@@ -40,23 +41,36 @@ func Compare(base, head *Set, opts ...Option) (*Comparison, error) {
 	for _, m := range matches {
 		c.addRows(m)
 	}
-	c.judge()
+	c.estimateAll()
+	var rows []Row
 	var gated []Verdict
-	for _, row := range c.rows {
-		if row.Gated {
+	for _, p := range c.rows {
+		row := Row(verdict.Judge[Verdict, Evidence](p.Package, p.Name, p.Evidence))
+		if row.Verdict == Inconclusive && row.Gated && !p.Estimate.Bounded() {
+			row.Note = fmt.Sprintf("too few samples to show a change of any size: use -count %d or more", c.samplesNeeded)
+		}
+		if rows = append(rows, row); row.Gated {
 			gated = append(gated, row.Verdict)
 		}
 	}
-	return &Comparison{Schema: 1, Verdict: rule.Overall(gated), Warnings: append([]string{}, c.warnings...), Benchmarks: c.rows}, nil
+	return &Comparison{Schema: 1, Verdict: rule.Overall(gated), Warnings: append([]string{}, c.warnings...), Benchmarks: rows}, nil
 }
 
 type comparer struct {
 	settings
 	base, head *benchtext.Output
 	skips      map[benchtext.ID]string
-	rows       []Row
+	rows       []pendingRow
 	measured   []measuredRow
 	warnings   []string
+	// samplesNeeded is the fewest samples a side that give a row an interval.
+	samplesNeeded int
+}
+
+// pendingRow is a row that is not yet judged.
+type pendingRow struct {
+	benchtext.ID
+	verdict.Evidence
 }
 
 // measuredRow has samples on both sides. It waits until the number of such rows is known.
@@ -78,12 +92,12 @@ func (c *comparer) checkDirections() error {
 }
 
 func (c *comparer) addRows(m *match) {
-	row := Row{Package: m.Package, Name: m.Name, Unit: rule.Time, Gated: true}
 	if len(m.failures) > 0 {
-		row.Verdict, row.Note = Failed, strings.Join(m.failures, "\n")
-		c.rows = append(c.rows, row)
+		failed := verdict.Evidence{Unit: rule.Time, Rule: rule.Rule{Gated: true}, Failed: true, Note: strings.Join(m.failures, "\n")}
+		c.rows = append(c.rows, pendingRow{m.ID, failed})
 		return
 	}
+	anyGated := false
 	hasTime := m.base.Find(rule.Time) != nil && m.head.Find(rule.Time) != nil
 	for _, unit := range benchtext.UnitsOf(m.base, m.head) {
 		b, h := c.base.Units[unit], c.head.Units[unit]
@@ -92,8 +106,11 @@ func (c *comparer) addRows(m *match) {
 		if unit == rule.Peak {
 			r.Floor = max(median(m.base.Find(rule.PeakResolution)), median(m.head.Find(rule.PeakResolution)))
 		}
-		row.Unit, row.Gated = unit, r.Gated
-		c.rows = append(c.rows, c.fill(row, m, r, declared.Exact))
+		e := c.evidence(m, unit, r, declared.Exact)
+		c.rows, anyGated = append(c.rows, pendingRow{m.ID, e}), anyGated || e.Rule.Gated
+	}
+	if !anyGated && m.base != nil && m.head != nil {
+		c.warnings = append(c.warnings, fmt.Sprintf("nothing of %s is gated: report ns/op, or declare a unit's direction with a line such as \"Unit NAME better=lower\"", m.fullName()))
 	}
 }
 
@@ -104,31 +121,37 @@ func median(s *benchtext.Series) float64 {
 	return stats.Median(s.Values)
 }
 
-// fill settles a row that cannot be measured, and queues one that can.
-func (c *comparer) fill(row Row, m *match, r rule.Rule, exact bool) Row {
-	base, head := m.base.Find(row.Unit), m.head.Find(row.Unit)
+// evidence is complete for a row that cannot be measured. One that can is queued for its estimate.
+func (c *comparer) evidence(m *match, unit string, r rule.Rule, exact bool) verdict.Evidence {
+	e := verdict.Evidence{Unit: unit, Rule: r}
+	base, head := m.base.Find(unit), m.head.Find(unit)
+	// A metric that never was a number says nothing of the change. Go prints such a time for a failure.
+	if unit != rule.Time && base != nil && head != nil && len(base.Values)+len(head.Values) == 0 {
+		e.Rule.Gated, e.Note = false, "no value on either side is a finite number"
+		c.warnings = append(c.warnings, fmt.Sprintf("%s of %s is not gated: %s", unit, m.fullName(), e.Note))
+		return e
+	}
 	for i, s := range []*benchtext.Series{base, head} {
 		if s == nil || s.NonFinite == 0 {
 			continue
 		}
 		source := []string{c.base.Source, c.head.Source}[i]
 		if len(s.Values) == 0 {
-			row.Verdict, row.Note = Failed, "no value in "+source+" is a finite number"
-			return row
+			e.Failed, e.Note = true, "no value in "+source+" is a finite number"
+			return e
 		}
-		c.warnings = append(c.warnings, fmt.Sprintf("%s: left out %d non-finite %s values of %s", source, s.NonFinite, row.Unit, row.Name))
+		c.warnings = append(c.warnings, fmt.Sprintf("%s: left out %d non-finite %s values of %s", source, s.NonFinite, unit, m.Name))
 	}
 	switch {
 	case base == nil:
-		row.Verdict, row.Head, row.N = Added, new(median(head)), len(head.Values)
+		e.Added, e.Estimate = true, stats.Estimate{Head: median(head), N: len(head.Values)}
 	case head == nil:
-		row.Verdict, row.Base, row.N = Removed, new(median(base)), len(base.Values)
-		row.Gated = row.Gated && !c.allowRemoved
-		row.Note = c.explainRemoval(m, row.Unit)
+		e.Removed, e.Estimate = true, stats.Estimate{Base: median(base), N: len(base.Values)}
+		e.Rule.Gated, e.Note = r.Gated && !c.allowRemoved, c.explainRemoval(m, unit)
 	default:
 		c.measured = append(c.measured, measuredRow{len(c.rows), base.Values, head.Values, r, exact})
 	}
-	return row
+	return e
 }
 
 func (c *comparer) explainRemoval(m *match, unit string) string {
@@ -150,7 +173,8 @@ func (m measuredRow) noiseless() bool {
 	return m.exact || m.rule.Memory && repeats(m.base) && repeats(m.head)
 }
 
-func (c *comparer) judge() {
+// estimateAll divides the error rate among the rows that have noise.
+func (c *comparer) estimateAll() {
 	noisy := 0
 	for _, m := range c.measured {
 		if m.rule.Gated && !m.noiseless() {
@@ -158,18 +182,9 @@ func (c *comparer) judge() {
 		}
 	}
 	alpha := rule.Alpha / float64(max(noisy, 1))
-	needed := stats.SamplesNeeded(alpha)
+	c.samplesNeeded = stats.SamplesNeeded(alpha)
 	for _, m := range c.measured {
-		e, row := c.estimate(m, alpha), &c.rows[m.index]
-		row.Base, row.Head, row.Change, row.CI, row.P = e.Figures()
-		row.N, row.Verdict = e.N, Verdict(m.rule.Judge(e))
-		if row.Verdict != Inconclusive || !row.Gated {
-			continue
-		}
-		row.Detectable = m.rule.Detectable(e)
-		if !e.Bounded() {
-			row.Note = fmt.Sprintf("too few samples to show a change of any size: use -count %d or more", needed)
-		}
+		c.rows[m.index].Estimate = c.estimate(m, alpha)
 	}
 }
 

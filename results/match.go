@@ -15,6 +15,8 @@ type match struct {
 	failures   []string
 }
 
+func (m *match) fullName() string { return strings.TrimSpace(m.Package + " " + m.Name) }
+
 // matchBenchmarks pairs the two sides by package and name, in the base's order.
 func matchBenchmarks(base, head *benchtext.Output) (matches []*match, warnings []string) {
 	toHead, warnings := bridge(base, head)
