@@ -13,7 +13,7 @@ import (
 // Increment is one point's change from the point before, as a paired run measured it.
 type Increment struct {
 	Size float64
-	// Error is a standard error. It is 0 where the binaries were identical, and infinite if unknown.
+	// Error is a standard error. It is 0 where the gate skipped the benchmark, and infinite if unknown.
 	Error float64
 	// Confirmed says that other link layouts showed it too.
 	Confirmed bool

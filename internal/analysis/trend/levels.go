@@ -26,10 +26,10 @@ func Levels(values []float64, threshold float64) []Change {
 	}
 	n := float64(len(values))
 	noise := max(noiseOf(values), threshold/1000, 1e-9)
-	s := newSums(tame(values, 2*noise))
+	s := newSums(winsorize(values, 2*noise))
 	// A cut must explain more than the best of n chance ones would, and a short series tells its noise poorly.
 	penalty := noise * noise * (2*math.Log(n) + 12) * (1 + 24/n)
-	cuts := s.dropMoods(s.partition(penalty), values)
+	cuts := s.mergeRecurringLevels(s.optimalPartition(penalty), values)
 
 	var changes []Change
 	for i := 1; i < len(cuts)-1; {
@@ -40,7 +40,7 @@ func Levels(values []float64, threshold float64) []Change {
 }
 
 // noiseOf returns the standard deviation of a point. It looks at neighbours
-// up to 16 apart, since a machine's mood can last for several runs.
+// up to 16 apart, since a machine's speed regime can last for several runs.
 func noiseOf(values []float64) (noise float64) {
 	const quantile, sigmasAtQuantile = 0.75, 1.15
 	gaps := make([]float64, 0, len(values))
@@ -55,15 +55,15 @@ func noiseOf(values []float64) (noise float64) {
 	return noise
 }
 
-// tame pulls each point to within limit of the median of five around it. That keeps the edge of a step.
-func tame(values []float64, limit float64) []float64 {
-	tamed := make([]float64, len(values))
+// winsorize pulls each point to within limit of the median of five around it. That keeps the edge of a step.
+func winsorize(values []float64, limit float64) []float64 {
+	clamped := make([]float64, len(values))
 	for i, v := range values {
 		window := [5]float64(values[min(max(i-2, 0), len(values)-5):])
 		slices.Sort(window[:])
-		tamed[i] = min(max(v, window[2]-limit), window[2]+limit)
+		clamped[i] = min(max(v, window[2]-limit), window[2]+limit)
 	}
-	return tamed
+	return clamped
 }
 
 // sums holds running totals of y and of i*y, with the median taken off y.
@@ -88,8 +88,8 @@ func (s sums) explained(from, to int) float64 {
 	return sum * sum / float64(to-from)
 }
 
-// partition returns the bounds of the levels that explain most, less a penalty for each.
-func (s sums) partition(penalty float64) []int {
+// optimalPartition returns the bounds of the levels that explain most, less a penalty for each.
+func (s sums) optimalPartition(penalty float64) []int {
 	// A cut that has not paid off by then is placed later, which keeps the time linear.
 	const lookBack = 96
 	n := len(s.y) - 1
@@ -112,11 +112,11 @@ func (s sums) partition(penalty float64) []int {
 	return cuts
 }
 
-// dropMoods joins two levels if one of them keeps visiting the other. A shared
-// machine has a few speeds, and can stay at one for many runs in a row.
-func (s sums) dropMoods(cuts []int, values []float64) []int {
+// mergeRecurringLevels joins two levels if one of them keeps recurring within the other. A shared
+// machine has a few speed regimes, and can stay at one for many runs in a row.
+func (s sums) mergeRecurringLevels(cuts []int, values []float64) []int {
 	const nearly, often = 0.75, 0.07
-	visits := func(from, to int, other float64) bool {
+	recursIn := func(from, to int, other float64) bool {
 		own, count := s.mean(from, to), 0
 		for _, v := range values[from:to] {
 			if (v-own)/(other-own) > nearly {
@@ -127,7 +127,7 @@ func (s sums) dropMoods(cuts []int, values []float64) []int {
 	}
 	for i := 1; i < len(cuts)-1; i++ {
 		from, at, to := cuts[i-1], cuts[i], cuts[i+1]
-		if visits(from, at, s.mean(at, to)) || visits(at, to, s.mean(from, at)) {
+		if recursIn(from, at, s.mean(at, to)) || recursIn(at, to, s.mean(from, at)) {
 			cuts, i = slices.Delete(cuts, i, i+1), max(i-2, 0)
 		}
 	}

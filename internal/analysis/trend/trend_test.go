@@ -127,7 +127,7 @@ func TestRunsAgainstOneBase(t *testing.T) {
 }
 
 // This machine has two speeds, 60% apart, and keeps one for up to a dozen runs.
-// Unpaired times cannot show 5% there, but its moods must not pass for changes.
+// Unpaired times cannot show 5% there, but its speed regimes must not pass for changes.
 func TestPlainTimesOnASharedMachine(t *testing.T) {
 	var recordings [][]float64
 	for _, line := range recordedLines(t, "plain.txt") {
