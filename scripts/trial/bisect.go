@@ -21,8 +21,9 @@ func (s *subject) bisect(ctx context.Context, with settings, targets []string) e
 			return err
 		}
 		began := time.Now()
-		out, err := output(ctx, s.dir, filepath.Join(s.scratch, "tensorbench"), "bisect", "--format=json", "--good=main", "--unit=sec/op",
-			"--profiles="+s.scratch, "--bench="+functionOf(target), "--budget="+with.budget.String())
+		with.bench = functionOf(target)
+		args := []string{"bisect", "--format=json", "--good=main", "--unit=sec/op", "--profiles=" + s.scratch}
+		out, err := output(ctx, s.dir, filepath.Join(s.scratch, "tensorbench"), append(args, with.gateFlags()...)...)
 		var named struct {
 			Commit    string
 			Confirmed bool
@@ -35,8 +36,8 @@ func (s *subject) bisect(ctx context.Context, with settings, targets []string) e
 		}
 		right += count(named.Commit == culprit)
 		fmt.Printf("edit %d (%.0fs): %s, right %t, confirmed %t, error %v\n", number, time.Since(began).Seconds(), target, named.Commit == culprit, named.Confirmed, err)
+		fmt.Printf("so far, runs that named the commit: %d of %d\n", right, i+1)
 	}
-	fmt.Printf("runs that named the commit: %d of %d\n", right, with.runs)
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/signal"
+	"strings"
 	"time"
 )
 
@@ -31,15 +32,15 @@ type settings struct {
 func main() {
 	var s settings
 	flag.IntVar(&s.runs, "runs", 10, "the number of runs")
-	flag.IntVar(&s.slowdown, "slowdown", 0, "make a benchmark this many `percent` slower, beside the harmless edit")
+	flag.IntVar(&s.slowdown, "slowdown", 0, "make the planted benchmarks this many `percent` slower, beside the harmless edit")
 	flag.IntVar(&s.plant, "plant", 1, "the number of benchmarks that each run slows; they take turns")
 	flag.StringVar(&s.plantIn, "plant-in", ".", "slow only the benchmarks that match this `pattern`")
 	flag.StringVar(&s.keep, "keep", "", "save each run's JSON or benchmark text in this `folder`")
 	flag.StringVar(&s.bench, "bench", ".", "the benchmarks to gate")
-	flag.DurationVar(&s.budget, "budget", time.Minute, "the gate's budget")
-	flag.StringVar(&s.threshold, "threshold", "3%", "the gate's threshold")
+	flag.DurationVar(&s.budget, "budget", 0, "the gate's budget, if not its default")
+	flag.StringVar(&s.threshold, "threshold", "", "the gate's threshold, if not its default")
 	flag.BoolVar(&s.neighbour, "neighbour", false, "run beside a bursty neighbour")
-	flag.DurationVar(&s.recipe, "recipe", 0, "instead of the gate, use go test -count 10 with this `benchtime`, and benchstat")
+	flag.DurationVar(&s.recipe, "recipe", 0, "instead of the gate, use ten interleaved runs a side with this `benchtime`, and benchstat")
 	flag.IntVar(&s.commits, "bisect", 0, "instead of the gate, bisect so many `commits`, of which one has the slowdown")
 	flag.Uint64Var(&s.seed, "seed", 1, "chooses the edits")
 	flag.Parse()
@@ -70,28 +71,34 @@ func run(ctx context.Context, s settings) error {
 		return subject.bisect(ctx, s, targets)
 	}
 
-	var sum tally
+	judge, method := subject.gate, strings.Join(append([]string{"tensorbench gate"}, s.gateFlags()...), " ")
+	if s.recipe > 0 {
+		judge, method = subject.recipe, fmt.Sprintf("benchstat on %d interleaved runs a side of -benchtime %s", recipeRounds, s.recipe)
+	}
+	sum := tally{percent: s.slowdown, reached: subject.reaches}
 	for i := range s.runs {
 		// An edit depends on its number alone, so that a trial can be taken in parts.
 		number := s.seed + uint64(i)
-		var planted []string
-		for j := 0; s.slowdown > 0 && j < min(s.plant, len(targets)); j++ {
-			planted = append(planted, targets[(int(number%1e6)*s.plant+j)%len(targets)])
-		}
+		planted := s.planted(targets, number)
 		if err := subject.edit(rand.New(rand.NewPCG(number, 0)), planted, s.slowdown); err != nil {
 			return err
 		}
-		judge := subject.gate
-		if s.recipe > 0 {
-			judge = subject.recipe
-		}
 		began := time.Now()
-		rows, err := judge(ctx, s, number)
+		r, err := judge(ctx, s, number)
 		if err != nil {
 			return err
 		}
-		fmt.Printf("edit %d (%.0fs): %s\n", number, time.Since(began).Seconds(), sum.add(rows, planted, s.slowdown))
+		fmt.Printf("edit %d (%.0fs): %s\n", number, time.Since(began).Seconds(), sum.add(r, planted))
+		// A trial that is stopped early has its figures too.
+		fmt.Printf("so far, with %s:\n%s\n", method, sum.summary())
 	}
-	fmt.Print(sum.summary(s.slowdown))
 	return nil
+}
+
+// planted returns the benchmarks that an edit slows. Successive edits go round the targets.
+func (s settings) planted(targets []string, number uint64) (names []string) {
+	for j := 0; s.slowdown > 0 && j < min(s.plant, len(targets)); j++ {
+		names = append(names, targets[(int(number%1e6)*s.plant+j)%len(targets)])
+	}
+	return names
 }

@@ -111,6 +111,9 @@ func (s *subject) targets(with settings) ([]string, error) {
 	return names, nil
 }
 
+// reaches reports whether the edits change that piece of work.
+func (s *subject) reaches(work string) bool { return strings.Contains(s.repeats, "\trepeats"+work+" ") }
+
 // functionOf returns the benchmark that times a piece of work.
 func functionOf(work string) string {
 	if work == "Dot" || work == "LogSumExp" {
@@ -119,7 +122,8 @@ func functionOf(work string) string {
 	return "Benchmark" + work
 }
 
-// edit adds code and data of random sizes that no benchmark runs, and slows the planted benchmarks.
+// edit changes the timed code of each benchmark in repeats.go at no cost, adds code
+// and data of random sizes that nothing runs, and slows the planted benchmarks.
 func (s *subject) edit(random *rand.Rand, planted []string, percent int) error {
 	var unrelated strings.Builder
 	fmt.Fprintf(&unrelated, "package subject\n\nvar small, table = [%d]int{1}, [%d]int{1}\n\n", 1+random.IntN(7), 1+random.IntN(2000))
@@ -141,5 +145,6 @@ func (s *subject) edit(random *rand.Rand, planted []string, percent int) error {
 		}
 		return line
 	})
+	repeats = strings.Replace(repeats, "edition = 1\n", fmt.Sprintf("edition = %d\n", 2+random.IntN(1<<30)), 1)
 	return errors.Join(s.write("unrelated.go", unrelated.String()), s.write("repeats.go", repeats))
 }

@@ -7,53 +7,85 @@ import (
 	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/results"
 )
 
-// tally counts runs, and rows of time. A planted slowdown is found only by its
-// time, although it also allocates more; a false alarm counts in any unit.
+// decidedPercent of its rows of time must be decided for a run to tell of false alarms.
+// A gate that decides nothing raises none.
+const decidedPercent = 90
+
+// tally counts runs, and the rows of time that the edits reach. A planted slowdown is found
+// only by its time, although it also allocates more; a false alarm counts in any row.
 type tally struct {
-	runs, falseAlarms  int
-	planted, found     int
-	blamed             int // found, with the planted function among the first three
-	rows, inconclusive int
-	intervals, held    int
+	percent int // of a planted slowdown
+	reached func(work string) bool
+
+	runs, falseAlarms      int // with enough rows decided
+	leftOut, leftOutAlarms int // the other runs
+	planted, found         int
+	blamed                 int // found, with the planted function among the first three
+	rows, inconclusive     int
+	skipped                int // wrongly, since the edit reaches them
+	intervals, held        int
 }
 
 // add returns the lines that describe the run.
-func (t *tally) add(rows []results.Row, planted []string, percent int) string {
+func (t *tally) add(r *record.Record, planted []string) string {
 	var notes []string
-	falseAlarm, inconclusive := false, 0
-	for _, row := range rows {
+	falseAlarm, rows, inconclusive, skipped := false, 0, 0, 0
+	for _, row := range r.Benchmarks {
 		stem, _ := benchtext.SplitProcs(row.Name)
-		name := path.Base(strings.TrimPrefix(stem, "Benchmark"))
-		slowed := slices.Contains(planted, name)
+		work := path.Base(strings.TrimPrefix(stem, "Benchmark"))
+		slowed := slices.Contains(planted, work)
 		if row.Verdict == results.Regressed && !slowed {
 			falseAlarm, notes = true, append(notes, "FALSE ALARM "+describe(row))
 		}
-		if row.Unit != "sec/op" {
+		// BenchmarkFloats has a row of its own only if its sub-benchmarks were not run.
+		if row.Unit != rule.Time || !t.reached(work) && work != "Floats" {
 			continue
+		}
+		rows++
+		inconclusive += count(row.Verdict == results.Inconclusive)
+		if record.Skipped(row) {
+			skipped, notes = skipped+1, append(notes, "WRONGLY SKIPPED "+row.Name)
 		}
 		truth := 0.0
 		if slowed {
-			truth, notes = float64(percent)/100, append(notes, "planted "+describe(row))
+			truth, notes = float64(t.percent)/100, append(notes, "planted "+describe(row))
 			t.found += count(row.Verdict == results.Regressed)
-			_, causes, _ := strings.Cut(row.Note, "\n  ")
-			lines := strings.Split(causes, "\n")
-			t.blamed += count(strings.Contains(strings.Join(lines[:min(len(lines), 3)], "\n"), "subject."+name+" "))
+			t.blamed += count(row.Verdict == results.Regressed && blames(r, row, work))
 		}
-		t.rows++
-		inconclusive += count(row.Verdict == results.Inconclusive)
 		if row.CI != nil {
 			t.intervals++
 			t.held += count(row.CI[0] <= truth && truth <= row.CI[1])
 		}
 	}
-	t.runs++
+	line := fmt.Sprintf("%d of %d rows of time inconclusive", inconclusive, rows)
+	if rows > 0 && 100*(rows-inconclusive-skipped) >= decidedPercent*rows {
+		t.runs++
+		t.falseAlarms += count(falseAlarm)
+	} else {
+		t.leftOut++
+		t.leftOutAlarms += count(falseAlarm)
+		line += "; left out of the false alarms"
+	}
 	t.planted += len(planted)
-	t.falseAlarms += count(falseAlarm)
+	t.rows += rows
 	t.inconclusive += inconclusive
-	return strings.Join(slices.Insert(notes, 0, fmt.Sprintf("%d inconclusive", inconclusive)), "\n  ")
+	t.skipped += skipped
+	return strings.Join(slices.Insert(notes, 0, line), "\n  ")
+}
+
+// blames reports whether the work's function is among the first three causes of a row.
+func blames(r *record.Record, row results.Row, work string) bool {
+	i := slices.IndexFunc(r.Details, func(d record.Detail) bool { return d.Key == record.KeyOf(row) })
+	if i < 0 {
+		return false
+	}
+	causes := r.Details[i].Causes
+	return slices.ContainsFunc(causes[:min(len(causes), 3)], func(c record.Cause) bool { return path.Base(c.Function) == "subject."+work })
 }
 
 func describe(row results.Row) string {
@@ -74,11 +106,26 @@ func count(b bool) int {
 	return 0
 }
 
-func (t *tally) summary(percent int) string {
-	text := fmt.Sprintf("runs with a false alarm: %d of %d\n", t.falseAlarms, t.runs)
-	if percent > 0 {
-		text += fmt.Sprintf("%d%% slowdowns that were named: %d of %d\n", percent, t.found, t.planted)
-		text += fmt.Sprintf("their function was among the first three: %d of %d\n", t.blamed, t.found)
+func share(part, whole int) string {
+	if whole == 0 {
+		return "0 of 0"
 	}
-	return text + fmt.Sprintf("inconclusive rows of time: %d of %d\nintervals that held the truth: %d of %d\n", t.inconclusive, t.rows, t.held, t.intervals)
+	return fmt.Sprintf("%d of %d (%.1f%%)", part, whole, 100*float64(part)/float64(whole))
+}
+
+func (t *tally) summary() string {
+	lines := []string{
+		"runs with a false alarm: " + share(t.falseAlarms, t.runs),
+		fmt.Sprintf("runs left out of that, with under %d%% of rows of time decided: %d, of which %d had one", decidedPercent, t.leftOut, t.leftOutAlarms),
+	}
+	if t.percent > 0 {
+		lines = append(lines,
+			fmt.Sprintf("%d%% slowdowns that were named: %s", t.percent, share(t.found, t.planted)),
+			"their function was among the first three: "+share(t.blamed, t.found))
+	}
+	lines = append(lines,
+		"inconclusive rows of time: "+share(t.inconclusive, t.rows),
+		"wrongly skipped rows of time: "+share(t.skipped, t.rows),
+		"intervals that held the truth: "+share(t.held, t.intervals))
+	return "  " + strings.Join(lines, "\n  ") + "\n"
 }

@@ -1,5 +1,9 @@
 package subject
 
+// Each edit sets another edition. That changes an operand in each piece of work
+// below, so the gate must measure them all, and it changes no cost.
+const edition = 1
+
 // Each operation repeats one piece of work this often, so raising a number by
 // 5% makes its benchmark 5% slower.
 const (

@@ -17,13 +17,18 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
+// Stamp is stored to once in each operation, which puts edition into its machine code.
+var Stamp int32
+
 func MatMul(dst, a, b *mat.Dense) {
+	Stamp = edition
 	for range repeatsMatMul {
 		dst.Mul(a, b)
 	}
 }
 
 func Cholesky(c *mat.Cholesky, a *mat.SymDense) (ok bool) {
+	Stamp = edition
 	for range repeatsCholesky {
 		ok = c.Factorize(a)
 	}
@@ -31,6 +36,7 @@ func Cholesky(c *mat.Cholesky, a *mat.SymDense) (ok bool) {
 }
 
 func Dot(x, y []float64) (sum float64) {
+	Stamp = edition
 	for range repeatsDot {
 		sum += floats.Dot(x, y)
 	}
@@ -38,6 +44,7 @@ func Dot(x, y []float64) (sum float64) {
 }
 
 func LogSumExp(x []float64) (sum float64) {
+	Stamp = edition
 	for range repeatsLogSumExp {
 		sum += floats.LogSumExp(x)
 	}
@@ -45,6 +52,7 @@ func LogSumExp(x []float64) (sum float64) {
 }
 
 func Variance(x []float64) (sum float64) {
+	Stamp = edition
 	for range repeatsVariance {
 		sum += stat.Variance(x, nil)
 	}
@@ -52,6 +60,7 @@ func Variance(x []float64) (sum float64) {
 }
 
 func Quantile(sorted []float64) (sum float64) {
+	Stamp = edition
 	for range repeatsQuantile {
 		sum += stat.Quantile(0.9, stat.Empirical, sorted, nil)
 	}
@@ -66,6 +75,7 @@ type Order struct {
 }
 
 func JSONEncode(orders []Order) (data []byte, err error) {
+	Stamp = edition
 	for range repeatsJSONEncode {
 		data, err = json.Marshal(orders)
 	}
@@ -73,6 +83,7 @@ func JSONEncode(orders []Order) (data []byte, err error) {
 }
 
 func JSONDecode(data []byte) (err error) {
+	Stamp = edition
 	for range repeatsJSONDecode {
 		var orders []Order
 		err = json.Unmarshal(data, &orders)
@@ -81,6 +92,7 @@ func JSONDecode(data []byte) (err error) {
 }
 
 func SortInts(scratch, values []int) {
+	Stamp = edition
 	for range repeatsSortInts {
 		copy(scratch, values)
 		sort.Ints(scratch)
@@ -88,6 +100,7 @@ func SortInts(scratch, values []int) {
 }
 
 func SortWords(scratch, words []string) {
+	Stamp = edition
 	for range repeatsSortWords {
 		copy(scratch, words)
 		sort.Stable(sort.StringSlice(scratch))
@@ -95,6 +108,7 @@ func SortWords(scratch, words []string) {
 }
 
 func Deflate(w *flate.Writer, text []byte) (err error) {
+	Stamp = edition
 	for range repeatsDeflate {
 		w.Reset(io.Discard)
 		if _, err = w.Write(text); err == nil {
@@ -105,6 +119,7 @@ func Deflate(w *flate.Writer, text []byte) (err error) {
 }
 
 func Inflate(r io.Reader, packed, text []byte) (err error) {
+	Stamp = edition
 	for range repeatsInflate {
 		if err = r.(flate.Resetter).Reset(bytes.NewReader(packed), nil); err == nil {
 			_, err = io.ReadFull(r, text)
@@ -114,6 +129,7 @@ func Inflate(r io.Reader, packed, text []byte) (err error) {
 }
 
 func Hash(data []byte) (sum [32]byte) {
+	Stamp = edition
 	for range repeatsHash {
 		sum = sha256.Sum256(data)
 	}
@@ -122,6 +138,7 @@ func Hash(data []byte) (sum [32]byte) {
 
 // Scan reads on through data, which is larger than the caches, from where it stopped.
 func Scan(data []float64, at *int) (sum float64) {
+	Stamp = edition
 	const piece = 32 << 10
 	for range repeatsScan {
 		sum += floats.Sum(data[*at : *at+piece])
@@ -131,6 +148,7 @@ func Scan(data []float64, at *int) (sum float64) {
 }
 
 func Chase(next []int32, at int32) int32 {
+	Stamp = edition
 	for range 20 * repeatsChase {
 		at = next[at]
 	}
@@ -147,6 +165,7 @@ func grow(depth int) *Node {
 }
 
 func Tree() (root *Node) {
+	Stamp = edition
 	for range repeatsTree {
 		root = grow(7)
 	}
@@ -154,6 +173,7 @@ func Tree() (root *Node) {
 }
 
 func Parallel(x []float64) (sums [4]float64) {
+	Stamp = edition
 	var wg sync.WaitGroup
 	for range repeatsParallel {
 		for i := range sums {
@@ -165,6 +185,7 @@ func Parallel(x []float64) (sums [4]float64) {
 }
 
 func ReadFile(path string, buf []byte) error {
+	Stamp = edition
 	for range repeatsReadFile {
 		file, err := os.Open(path)
 		if err != nil {
@@ -179,6 +200,7 @@ func ReadFile(path string, buf []byte) error {
 }
 
 func SlowSetup(sorted []float64) (sum int) {
+	Stamp = edition
 	for range repeatsSlowSetup {
 		for i := range 8 {
 			sum += sort.SearchFloat64s(sorted, float64(i)/8)
@@ -188,6 +210,7 @@ func SlowSetup(sorted []float64) (sum int) {
 }
 
 func Long(data []byte) (sum [32]byte) {
+	Stamp = edition
 	for range repeatsLong {
 		for range 48 {
 			sum = sha256.Sum256(data)
@@ -196,5 +219,7 @@ func Long(data []byte) (sum [32]byte) {
 	return sum
 }
 
+// Tiny is the one piece of work that no edit reaches.
+//
 //go:noinline
 func Tiny(x uint64) uint64 { return x*6364136223846793005 + 1 }

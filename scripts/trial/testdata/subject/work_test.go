@@ -17,7 +17,7 @@ import (
 var sink any
 
 func TestMain(m *testing.M) {
-	sink = Unrelated(len(os.Args))
+	sink = Unrelated
 	os.Exit(m.Run())
 }
 
