@@ -15,8 +15,9 @@ const (
 
 // A compiled is what a comparison needs of one archive.
 type compiled struct {
-	objects []*summary
-	native  []digest // of C objects, .syso files and cgo directives, in order
+	toolchain string // the target, Go version and experiments
+	objects   []*summary
+	native    []digest // of C objects, .syso files and cgo directives, in order
 }
 
 // parseArchive summarizes a package's archive. The result does not retain data.
@@ -70,6 +71,10 @@ func (c *compiled) add(name string, body []byte) error {
 	header, body, ok := bytes.Cut(body, []byte("\n!\n"))
 	if !ok {
 		return errors.New("the text header has no end")
+	}
+	if len(c.objects) == 0 {
+		line, _, _ := bytes.Cut(header, []byte("\n"))
+		c.toolchain = strings.TrimPrefix(string(line), "go object ")
 	}
 	// The directives hold the linker's flags and the names shared with C.
 	if _, directives, ok := bytes.Cut(header, []byte("\n$$  // cgo\n")); ok {

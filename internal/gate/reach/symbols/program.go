@@ -82,7 +82,7 @@ func (p *program) define(id int32, o *placed, d definition) {
 	n := &p.nodes[id]
 	n.versions[o.side] = append(n.versions[o.side], version{d.digest, o})
 	n.function = n.function || d.function
-	n.data = n.data || !d.function
+	n.data = n.data || d.data
 	n.exposed = n.exposed || d.exposed
 	if o.side == headSide {
 		for _, ref := range d.refs {

@@ -20,16 +20,24 @@ type Reader struct {
 }
 
 // Compare tells how the head's packages differ from the base's. Each list has
-// the packages of one test binary that changed or depend on one that did, built
-// by the same toolchain. Symbols of other packages are taken to be unchanged.
-// After an error, nothing is known.
+// the packages of one test binary that changed or depend on one that did.
+// Symbols of other packages are taken to be unchanged, so archives from two
+// toolchains, whose runtimes differ, are an error. After an error, nothing is
+// known.
 func (r *Reader) Compare(base, head []Archive) (*Diff, error) {
 	p := newProgram()
+	var first *compiled
 	for side, archives := range [...][]Archive{baseSide: base, headSide: head} {
 		for _, a := range archives {
 			c, err := r.read(a.File)
 			if err != nil {
 				return nil, fmt.Errorf("reading the compiled package %s: %w", a.ImportPath, err)
+			}
+			if first == nil {
+				first = c
+			}
+			if c.toolchain != first.toolchain {
+				return nil, fmt.Errorf("%s was compiled for %q, and others for %q", a.ImportPath, c.toolchain, first.toolchain)
 			}
 			p.add(side, a.ImportPath, c)
 		}

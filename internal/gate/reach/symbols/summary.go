@@ -28,6 +28,7 @@ type temporary struct {
 type definition struct {
 	name     int32 // an index of names, as are refs
 	function bool
+	data     bool // it may be read, rather than entered
 	exposed  bool // code that does not import the package can use it
 	digest   digest
 	refs     []int32
@@ -74,7 +75,7 @@ func summarize(member string, o *object) (*summary, error) {
 		if s := &o.symbols[i]; z.states[i].folded && !s.hashed() && len(s.name) > 0 {
 			z.visit(i)
 			st := &z.states[i]
-			z.out.temporaries = append(z.out.temporaries, temporary{canonical(string(s.name)), definition{digest: st.digest, refs: st.refs}})
+			z.out.temporaries = append(z.out.temporaries, temporary{canonical(string(s.name)), definition{data: true, digest: st.digest, refs: st.refs}})
 		}
 	}
 	if z.damaged {
@@ -121,7 +122,9 @@ func (z *summarizer) noteUsers() {
 func (z *summarizer) define(i int) definition {
 	z.visit(i)
 	s, st := &z.o.symbols[i], &z.states[i]
-	return definition{name: z.symbolID(i), function: s.function, exposed: z.exposed(s), digest: st.digest, refs: st.refs}
+	// Assembly keeps tables in file-local TEXT symbols, whose entry never executes.
+	data := !s.function || z.o.assembly && s.fileLocal
+	return definition{name: z.symbolID(i), function: s.function, data: data, exposed: z.exposed(s), digest: st.digest, refs: st.refs}
 }
 
 // exposed reports whether s is linknamed, as is all that cgo exports. Before
