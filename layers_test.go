@@ -12,7 +12,7 @@ const module = "github.com/tensorbench/tensorbench/"
 // layers lists our folders from the top. A package may import from its own folder, and from later lines.
 var layers = []string{
 	"cmd scripts examples benchmarks/suites",
-	"internal/view internal/runner",
+	"internal/view",
 	"internal/gate internal/analysis",
 	"internal/verdict results",
 	"benchmarks dataset checkpointer profiler",
@@ -91,12 +91,12 @@ func TestLibrariesLinkOnlyWhatTheyNeed(t *testing.T) {
 	deps := dependencies(t)
 	for pkg, allowed := range map[string]string{
 		"internal/inject/worker": "./internal/inject/memprobe", // it is compiled into users' modules
-		"profiler":        "./internal/inject/memprobe",
-		"tensor":          "",
-		"benchmarks":      "./internal/inject/memprobe github.com/google/go-cmp/",
-		"results":         "./internal/verdict ./internal/sys/charset golang.org/x/ gonum.org/v1/gonum/ github.com/aclements/go-moremath/",
-		"dataset":         formats + "golang.org/x/text/",
-		"checkpointer":    formats + "github.com/zeebo/xxh3",
+		"profiler":               "./internal/inject/memprobe",
+		"tensor":                 "",
+		"benchmarks":             "./internal/inject/memprobe github.com/google/go-cmp/",
+		"results":                "./internal/verdict ./internal/sys/charset golang.org/x/ gonum.org/v1/gonum/ github.com/aclements/go-moremath/",
+		"dataset":                formats + "golang.org/x/text/",
+		"checkpointer":           formats + "github.com/zeebo/xxh3",
 	} {
 		linked, ok := deps[pkg]
 		if !ok {

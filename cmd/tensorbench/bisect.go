@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tensorbench/tensorbench/internal/analysis/bisect"
-	"github.com/tensorbench/tensorbench/internal/runner"
+	"github.com/tensorbench/tensorbench/internal/gate"
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/sys/checkout"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/internal/view/report"
@@ -83,7 +83,7 @@ It exits with 0 if it names a commit, and with 2 if it cannot.`,
 	return cmd
 }
 
-func newSearch(ctx context.Context, repo *checkout.Repo, good, bad string, opts runner.Options) (s bisect.Search, err error) {
+func newSearch(ctx context.Context, repo *checkout.Repo, good, bad string, opts gate.Options) (s bisect.Search, err error) {
 	if s.Good, err = repo.Commit(ctx, good); err != nil {
 		return s, fmt.Errorf("--good: %w", err)
 	}
@@ -98,21 +98,21 @@ func newSearch(ctx context.Context, repo *checkout.Repo, good, bad string, opts 
 		info, err := repo.Describe(ctx, commit)
 		return info.Parents, err
 	}
-	s.Report = func(step bisect.Step) { opts.Progress(runner.Progress{Step: report.BisectionStep(step)}) }
+	s.Report = func(step bisect.Step) { opts.Progress(plan.Progress{Step: report.BisectionStep(step)}) }
 	s.Measure = (&oracle{opts: opts}).answer
 	return s, nil
 }
 
 // oracle runs the gate between two commits.
 type oracle struct {
-	opts  runner.Options
+	opts  gate.Options
 	procs int // the suffix of the names in the first answer
 }
 
 func (o *oracle) answer(ctx context.Context, q bisect.Question) ([]results.Row, error) {
 	opts, show := o.opts, o.opts.Progress
-	show(runner.Progress{Step: fmt.Sprintf("comparing %.12s with %.12s", q.Head, q.Base)})
-	opts.Progress = func(state runner.Progress) {
+	show(plan.Progress{Step: fmt.Sprintf("comparing %.12s with %.12s", q.Head, q.Base)})
+	opts.Progress = func(state plan.Progress) {
 		state.Transient = true
 		show(state)
 	}
@@ -120,7 +120,7 @@ func (o *oracle) answer(ctx context.Context, q bisect.Question) ([]results.Row, 
 	opts.Budget *= time.Duration(q.Effort)
 	opts.Unit = rule.Normalise(opts.Unit)
 	if q.Row != nil {
-		opts.Packages, opts.Bench, opts.Unit = []string{q.Row.Package}, runner.PatternFor(q.Row.Name, o.procs), q.Row.Unit
+		opts.Packages, opts.Bench, opts.Unit = []string{q.Row.Package}, plan.PatternFor(q.Row.Name, o.procs), q.Row.Unit
 	}
 	if opts.Unit != "" {
 		opts.Memory = slices.Contains(rule.MemoryPassUnits(), opts.Unit)
@@ -128,13 +128,10 @@ func (o *oracle) answer(ctx context.Context, q bisect.Question) ([]results.Row, 
 	if !q.Final {
 		opts.Profiles = ""
 	}
-	outcome, err := runner.Gate(ctx, opts)
+	outcome, err := gate.Run(ctx, opts)
 	switch {
 	case err == nil:
 		o.procs = cmp.Or(o.procs, outcome.Run.Machine.Procs)
-		for i, row := range outcome.Benchmarks {
-			outcome.Benchmarks[i].Note = strings.NewReplacer("the working tree", q.Head[:12], "in the base", "in "+q.Base[:12]).Replace(row.Note)
-		}
 		return outcome.Benchmarks, nil
 	case q.Row == nil || ctx.Err() != nil:
 		return nil, err

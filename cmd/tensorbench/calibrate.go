@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/runner"
+	"github.com/tensorbench/tensorbench/internal/gate"
 	"github.com/tensorbench/tensorbench/internal/view/report"
 	"github.com/tensorbench/tensorbench/results"
 )
@@ -25,7 +25,7 @@ size. That is no error: only a failed benchmark makes it exit with 2.`,
 		Args:    packageArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			progress := newProgress(cmd.ErrOrStderr())
-			c, err := runner.Calibrate(cmd.Context(), sampling.options(args, progress))
+			c, err := gate.Calibrate(cmd.Context(), sampling.options(args, progress))
 			progress.clear()
 			if err != nil {
 				return err

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/runner"
+	"github.com/tensorbench/tensorbench/internal/gate"
 	"github.com/tensorbench/tensorbench/internal/verdict/policy"
 )
 
@@ -24,8 +24,9 @@ func newGateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gate [packages]",
 		Short: "Say whether the working tree is slower than its merge base",
-		Long: `Gate builds the working tree and its merge base in a scratch folder, and runs
-their benchmarks in short pairs until each is settled or the budget is spent.
+		Long: `Gate builds the working tree and its merge base in a scratch folder, finds the
+benchmarks that the change reaches, and runs both sides of those in turns until each
+is settled or the budget is spent. With no packages named, it gates every module.
 
 It exits with 0 for a pass, 1 for a regression, 2 for an error or a benchmark
 that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
@@ -44,7 +45,7 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 			if err != nil {
 				return err
 			}
-			outcome, err := runner.Gate(cmd.Context(), opts.options(args, progress))
+			outcome, err := gate.Run(cmd.Context(), opts.options(args, progress))
 			progress.clear()
 			if err != nil {
 				return err
@@ -67,6 +68,7 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 	flags.StringVar(&opts.Base, "base", "", "compare with the merge base with this `revision` (default: the pull request's target, or the main branch)")
 	flags.StringVar(&save, "save", "", "write base.txt and head.txt, as benchmark text, and the profiles to this `folder`")
 	flags.StringVar(&opts.PolicyFile, "policy", "", "the policy `file` (default: "+policy.FileName+", here or above)")
+	flags.BoolVar(&opts.All, "all", false, "measure every benchmark, also those that the change does not reach")
 	completeRevisions(cmd, "base")
 	addAllowRemovedFlag(cmd, &opts.AllowRemoved)
 	opts.addMemoryAndProfiles(cmd)

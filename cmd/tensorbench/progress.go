@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/tensorbench/tensorbench/internal/runner"
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/view/table"
 )
 
@@ -30,7 +30,7 @@ func newProgress(out io.Writer) *progress {
 	return p
 }
 
-func (p *progress) show(state runner.Progress) {
+func (p *progress) show(state plan.Progress) {
 	line, pause := table.Plain(state.Step), 5*time.Second
 	if p.columns > 0 {
 		pause = 200 * time.Millisecond

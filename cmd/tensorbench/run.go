@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/runner"
+	"github.com/tensorbench/tensorbench/internal/gate/gotest"
 	"github.com/tensorbench/tensorbench/internal/view/report"
 )
 
 func newRunCommand() *cobra.Command {
 	var (
-		opts      = runner.RunOptions{Timeout: 10 * time.Minute}
+		opts      = gotest.Options{Timeout: 10 * time.Minute}
 		selection selectionFlags
 		format    report.Format
 		save      string
@@ -38,7 +38,7 @@ it exits with 2 if any benchmark fails or none matches.`,
 			progress := newProgress(cmd.ErrOrStderr())
 			opts.Packages, opts.Progress, opts.Stderr = args, progress.show, cmd.ErrOrStderr()
 			opts.Bench, opts.Short, opts.BuildFlags = selection.bench, selection.short, selection.buildFlags()
-			out, text, err := runner.Run(cmd.Context(), opts)
+			out, text, err := gotest.Run(cmd.Context(), opts)
 			progress.clear()
 			if err != nil {
 				return err

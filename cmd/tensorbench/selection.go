@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tensorbench/tensorbench/internal/runner"
+	"github.com/tensorbench/tensorbench/internal/gate"
 )
 
 // selectionFlags say which benchmarks are built, and how.
@@ -44,14 +44,14 @@ func (f *selectionFlags) buildFlags() []string {
 
 // samplingFlags are shared by the commands that take paired samples.
 type samplingFlags struct {
-	runner.Options
+	gate.Options
 	selection selectionFlags
 }
 
 func (f *samplingFlags) add(cmd *cobra.Command, budget time.Duration) {
 	f.Budget = budget
 	cmd.Flags().Var((*duration)(&f.Budget), "budget", "the most time to spend on sampling")
-	cmd.Flags().Var((*duration)(&f.Timeout), "timeout", "fail a benchmark if one run takes longer (default: half the budget, at least 10s)")
+	cmd.Flags().Var((*duration)(&f.Timeout), "timeout", "stop a benchmark if one run takes longer (default: half the budget, at least 10s)")
 	addThresholdFlag(cmd, &f.Threshold)
 	f.selection.add(cmd)
 }
@@ -61,20 +61,21 @@ func (f *samplingFlags) addMemoryAndProfiles(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.Profiles, "profiles", "", "the `folder` for the profiles of regressions (default: in the user's cache)")
 }
 
-// defaultProfiles is outside the user's tree. A benchmark's newer profiles replace its older ones there.
-func defaultProfiles() string {
+// cacheFolder is outside the user's tree. A benchmark's newer profiles replace its older ones there.
+func cacheFolder() string {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		cache = os.TempDir()
 	}
-	return filepath.Join(cache, "tensorbench", "profiles")
+	return filepath.Join(cache, "tensorbench")
 }
 
-func (f *samplingFlags) options(packages []string, p *progress) runner.Options {
+func (f *samplingFlags) options(packages []string, p *progress) gate.Options {
 	opts := f.Options
 	opts.Dir, opts.Packages, opts.Progress = ".", packages, p.show
 	opts.Bench, opts.Short, opts.BuildFlags = f.selection.bench, f.selection.short, f.selection.buildFlags()
-	opts.Profiles, _ = filepath.Abs(cmp.Or(opts.Profiles, defaultProfiles()))
+	opts.Profiles, _ = filepath.Abs(cmp.Or(opts.Profiles, filepath.Join(cacheFolder(), "profiles")))
+	opts.Cache = filepath.Join(cacheFolder(), "reach")
 	return opts
 }
 

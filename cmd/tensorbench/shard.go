@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tensorbench/tensorbench/internal/analysis/shard"
-	"github.com/tensorbench/tensorbench/internal/runner"
+	"github.com/tensorbench/tensorbench/internal/gate"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
 )
 
@@ -23,7 +23,7 @@ func (f *shardFlags) add(cmd *cobra.Command) {
 }
 
 // apply fills in opts, and returns warnings for the verdict.
-func (f *shardFlags) apply(cmd *cobra.Command, opts *runner.Options) (warnings []string, err error) {
+func (f *shardFlags) apply(cmd *cobra.Command, opts *gate.Options) (warnings []string, err error) {
 	source := ""
 	if f.shard == "" {
 		opts.Shard, source, err = shard.FromEnvironment(os.Getenv)

@@ -3,6 +3,8 @@ package worker
 import (
 	"encoding/json"
 	"os"
+	"strings"
+	"testing"
 
 	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
 )
@@ -12,24 +14,42 @@ import (
 const (
 	// MeasurePeak should come first in a process, so that it counts what is set up only once.
 	MeasurePeak = "peak"
-	// MeasureLeaks chooses the number of iterations if the request has none.
+	// MeasureLeaks chooses the number of iterations if its Run has none.
 	MeasureLeaks = "leaks"
 )
 
-func (s *server) measureMemory(req Request) (err error) {
+// measureMemory runs the one benchmark of req.Runs many times. The gate hears of the last run, or of one that failed.
+func measureMemory(req Request, function testing.InternalBenchmark) (err error) {
+	var name string
+	var asked Run
+	for name, asked = range req.Runs {
+	}
+	kept, failed := make([]Event, 0, 32), false
+	keep := func(e Event) {
+		failed = failed || strings.HasPrefix(e.Text, "--- FAIL")
+		kept = append(kept, e)
+	}
+	defer func() {
+		for _, e := range kept {
+			send(e)
+		}
+	}()
 	benchmark := memprobe.Benchmark(func(n int) error {
-		run := req
-		run.Iterations = n
-		return s.run(run)
+		if failed {
+			return nil
+		}
+		kept = kept[:0]
+		req.Runs[name] = Run{Iterations: n}
+		return run(req, function, keep)
 	})
 	var report memprobe.Report
 	if req.Memory == MeasurePeak {
 		// A run that matches nothing keeps package testing's own start out of the peak.
-		if err = s.run(Request{Pattern: "^$", Iterations: 1}); err == nil {
+		if err = run(Request{Pattern: "^$"}, function, keep); err == nil {
 			report.Peak, err = benchmark.Peak()
 		}
 	} else {
-		n := req.Iterations
+		n := asked.Iterations
 		if n == 0 {
 			n, err = benchmark.ChooseOps()
 		}

@@ -5,31 +5,33 @@ import (
 	"os"
 	"runtime"
 	"runtime/pprof"
+	"testing"
 )
 
-// The values of Request.Profile. Such a request runs no benchmark.
+// The values of Request.Profile.
 const (
-	StartCPUProfile = "start"
-	StopCPUProfile  = "stop"
-	// WriteHeapProfile records all allocation since the process began.
-	WriteHeapProfile = "heap"
+	CPUProfile = "cpu"
+	// HeapProfile records all allocation since the process began.
+	HeapProfile = "heap"
 )
 
 // cpuProfileRate is ten times Go's own, so that a second shows a few percent. The kernel may give less.
 const cpuProfileRate = 1000
 
-func (s *server) profile(req Request) (err error) {
-	if req.Profile == StopCPUProfile {
-		pprof.StopCPUProfile()
-		return s.profileFile.Close()
-	}
-	if s.profileFile, err = os.Create(req.ProfileFile); err != nil {
+func profile(req Request, benchmark testing.InternalBenchmark) error {
+	file, err := os.Create(req.ProfileFile)
+	if err != nil {
 		return err
 	}
-	if req.Profile == StartCPUProfile {
+	if req.Profile == CPUProfile {
 		runtime.SetCPUProfileRate(cpuProfileRate)
-		return pprof.StartCPUProfile(s.profileFile)
+		if err = pprof.StartCPUProfile(file); err == nil {
+			err = run(req, benchmark, send)
+			pprof.StopCPUProfile()
+		}
+		return errors.Join(err, file.Close())
 	}
+	err = run(req, benchmark, send)
 	runtime.GC() // an allocation enters the profile at the next collection
-	return errors.Join(pprof.Lookup("allocs").WriteTo(s.profileFile, 0), s.profileFile.Close())
+	return errors.Join(err, pprof.Lookup("allocs").WriteTo(file, 0), file.Close())
 }

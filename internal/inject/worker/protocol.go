@@ -1,43 +1,75 @@
-// Package worker runs single benchmarks on request, inside a user's test binary.
+// Package worker runs benchmarks on request, inside a user's test binary.
 //
-// The runner lays these files over the user's module, so they use nothing but
-// the standard library of Go 1.23.
+// The gate lays these files over the user's module, so they use nothing but the
+// standard library of Go 1.23. Package testing is not patched: it runs each
+// benchmark as go test would, and the worker steers it from its name matcher.
 package worker
 
 import "time"
 
 const (
-	// OutputVariable names the file that takes what package testing prints.
-	// The benchmark's own prints go elsewhere, so they cannot split a result.
-	OutputVariable = "TENSORBENCH_OUTPUT"
-	// ReplyMark starts a Reply on standard output, among whatever else is printed.
-	ReplyMark = "\x00tensorbench-reply:"
+	// ClockVariable names the file in which the gate keeps how long it has had the
+	// process stopped: seconds in the high half of a word, and nanoseconds in the low half.
+	ClockVariable = "TENSORBENCH_CLOCK"
+	// EventMark starts an Event on standard output, among whatever else is printed.
+	EventMark = "\x00tensorbench-event:"
 )
 
-// Request asks for one run. It is a line of JSON on standard input.
+// Request asks for one call of a top-level benchmark. It is a line of JSON on standard input.
 type Request struct {
-	Pattern    string // as for -test.bench
-	Skip       string // as for -test.skip
-	Iterations int
-	// Sample is the name of the one benchmark that is timed, if this run is a sample.
-	Sample string
-	// CPU picks the processor on which a sample starts. Both sides of a pair get the same.
-	CPU int
-	// Slice asks the sample to wait inside b.Loop after its iterations, if it can.
-	// While it waits, each request gives it more iterations, and one with none ends it.
-	Slice       bool
-	Verbose     bool // prints each name as it starts, and the reason for a skip
-	Profile     string
+	Function string
+	Pattern  string // as for -test.bench
+	// Runs selects benchmarks by their full names. Nil selects all that Pattern does, for one iteration each.
+	Runs map[string]Run
+	// Siblings runs the benchmarks that come before a selected one, for one iteration each.
+	Siblings bool
+	Skip     []string      // names that do not run, nor do their sub-benchmarks
+	Limit    time.Duration // if not zero, no benchmark begins after so long
+	Verbose  bool          // makes package testing say why a benchmark was skipped
+
+	Memory      string // MeasurePeak or MeasureLeaks instead of one call, if set
+	Profile     string // CPUProfile or HeapProfile, if set
 	ProfileFile string
-	Memory      string // MeasurePeak or MeasureLeaks instead of one run, if set
 }
 
-// Reply follows each Request, and the start of the process.
-type Reply struct {
-	Error    string
-	Procs    int    // GOMAXPROCS, the suffix of each name
-	Headroom uint64 // the bytes that can be allocated before the next collection
-	// Waiting says that a slice has ended. Timed is then the benchmark's time in all slices so far.
-	Waiting bool
-	Timed   time.Duration
+// Run is how one benchmark runs.
+type Run struct {
+	// Iterations is b.N. If it is zero, package testing finds the b.N that lasts Length.
+	Iterations int
+	// Length, beside Iterations, is how long those are expected to take.
+	Length time.Duration
+	// Wait, if it is not zero, holds the benchmark at its start until the gate sends
+	// a Release. It is the same number on both sides, whatever each calls the benchmark.
+	Wait int
+}
+
+// Release answers a Waiting event.
+type Release struct{ Skip bool }
+
+// The kinds of Event.
+const (
+	Started = "started" // TestMain has reached the worker
+	Began   = "began"   // b.Run is about to start Name
+	Waiting = "waiting" // the same, once a Release comes
+	Printed = "printed" // package testing printed Text
+	Omitted = "omitted" // a benchmark came after the Limit
+	Done    = "done"    // the request is answered, with its error in Text
+)
+
+// Event is what the worker tells the gate.
+type Event struct {
+	Kind  string
+	Name  string `json:",omitempty"`
+	Text  string `json:",omitempty"`
+	Procs int    `json:",omitempty"` // GOMAXPROCS, the suffix of each name
+	// OwnClock says that the time for which the process is stopped does not pass for it.
+	OwnClock bool `json:",omitempty"`
+	// Timed and Switches come with a result. They are how long the timer ran, whatever
+	// the benchmark reports, and how often it was started, stopped or reset.
+	Timed    time.Duration `json:",omitempty"`
+	Switches int           `json:",omitempty"`
+	// Excess is how much longer the last run of a loop over b.N took than its first, timed or not.
+	Excess time.Duration `json:",omitempty"`
+	// Cut says that the search for b.N was ended early, and that the printed figures are not the benchmark's.
+	Cut bool `json:",omitempty"`
 }

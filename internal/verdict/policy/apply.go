@@ -89,7 +89,8 @@ func (p *Policy) Expired(now time.Time) []string {
 }
 
 // Unused returns a warning for each limit or threshold that picks none of a whole run's benchmarks.
-func (p *Policy) Unused(benchmarks []benchtext.ID) []string {
+// The sub-benchmarks of the unlisted ones are not known.
+func (p *Policy) Unused(benchmarks []benchtext.ID, unlisted ...benchtext.ID) []string {
 	var selectors []selector
 	for _, t := range p.thresholds {
 		selectors = append(selectors, t.selector)
@@ -99,7 +100,8 @@ func (p *Policy) Unused(benchmarks []benchtext.ID) []string {
 	}
 	var warnings []string
 	for _, s := range selectors {
-		if !slices.ContainsFunc(benchmarks, func(id benchtext.ID) bool { return s.picksBenchmark(id.Package, id.Name) }) {
+		if !slices.ContainsFunc(benchmarks, func(id benchtext.ID) bool { return s.picksBenchmark(id.Package, id.Name) }) &&
+			!slices.ContainsFunc(unlisted, func(id benchtext.ID) bool { return s.mayPickBelow(id.Package, id.Name) }) {
 			warnings = append(warnings, p.place(s)+": this rule matches no benchmark; write names without their -N suffix")
 		}
 	}

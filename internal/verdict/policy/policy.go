@@ -52,6 +52,11 @@ func (s selector) picksBenchmark(pkg, name string) bool {
 	return glob(s.pkg, pkg) && (glob(s.name, name) || glob(s.name+"/*", name))
 }
 
+func (s selector) mayPickBelow(pkg, name string) bool {
+	stem, _, wild := strings.Cut(s.name, "*")
+	return glob(s.pkg, pkg) && (strings.HasPrefix(stem, name+"/") || wild && strings.HasPrefix(name, stem))
+}
+
 func (s selector) picks(pkg, name, unit string) bool {
 	return s.picksBenchmark(pkg, name) && glob(s.unit, unit)
 }
@@ -92,25 +97,14 @@ func (p *Policy) Renamed(pkg, name string) string {
 	return name
 }
 
-// Related returns a top-level benchmark and all others that renames connect it with.
-func (p *Policy) Related(pkg, function string) []string {
-	neighbours := map[string][]string{}
-	for _, r := range p.renames {
-		from, _, _ := strings.Cut(r.from, "/")
-		to, _, _ := strings.Cut(r.to, "/")
-		if glob(r.pkg, pkg) {
-			neighbours[from], neighbours[to] = append(neighbours[from], to), append(neighbours[to], from)
-		}
-	}
-	related, seen := []string{function}, map[string]bool{function: true}
-	for i := 0; i < len(related); i++ {
-		for _, other := range neighbours[related[i]] {
-			if !seen[other] {
-				related, seen[other] = append(related, other), true
-			}
-		}
-	}
-	return related
+// Limits reports whether a limit is on the benchmark.
+func (p *Policy) Limits(pkg, name string) bool {
+	return slices.ContainsFunc(p.limits, func(l limit) bool { return l.picksBenchmark(pkg, name) })
+}
+
+// MayLimit reports whether a limit could be on the benchmark, or on one below it.
+func (p *Policy) MayLimit(pkg, name string) bool {
+	return slices.ContainsFunc(p.limits, func(l limit) bool { return l.picksBenchmark(pkg, name) || l.mayPickBelow(pkg, name) })
 }
 
 // NeedsMemoryPass reports whether a limit is on a unit that only the memory pass measures.

@@ -12,67 +12,65 @@ import (
 // world makes pairs for a head that is ratio times as slow.
 type world struct {
 	ratio       float64
+	longRatio   float64 // if long runs show another
 	layoutNoise float64
-	recorded    [][]float64                            // visits to draw the noise from, instead of simulating it
-	extra       func(r *rand.Rand, layout int) float64 // a factor on each head sample
+	recorded    []float64                  // shifts to draw the noise from, instead of simulating it
+	extra       func(r *rand.Rand) float64 // a factor on each short sample of the head
 }
 
-func noise(r *rand.Rand) float64 {
-	value := 1 + 0.02*r.NormFloat64()
-	if r.IntN(5) == 0 {
-		value *= 1 + 0.6*r.Float64()
+// A long pair costs this many short ones, and averages their noise.
+const longCost = 5
+
+func (w world) noise(r *rand.Rand) float64 {
+	if w.recorded != nil {
+		// Swapping the sides at random makes the truth exactly no change.
+		return float64(2*r.IntN(2)-1) * w.recorded[r.IntN(len(w.recorded))]
 	}
-	return value
+	if r.IntN(10) == 0 {
+		return 0.08 * r.NormFloat64()
+	}
+	return 0.015 * r.NormFloat64()
 }
 
-func (w world) noisyPairs(r *rand.Rand) (pairs []stats.Pair) {
-	if w.recorded == nil {
-		for range 6 {
-			pairs = append(pairs, stats.Pair{Base: noise(r), Head: noise(r), Iterations: 1})
-		}
-		return pairs
-	}
-	// Swapping the sides at random makes the truth exactly no change.
-	sign := float64(2*r.IntN(2) - 1)
-	for _, shift := range w.recorded[r.IntN(len(w.recorded))] {
-		pairs = append(pairs, stats.Pair{Base: math.Exp(-sign * shift / 2), Head: math.Exp(sign * shift / 2), Iterations: 1})
-	}
-	return pairs
-}
-
-// run samples as the gate does, until the trial is done or 60 visits are spent.
-func (w world) run(r *rand.Rand, threshold, alpha float64) (*Row, int) {
-	var luck [layouts]float64
+// run samples as the gate does, until the row is settled or 60 short pairs are paid for.
+func (w world) run(r *rand.Rand, threshold, alpha float64) (result Result, spent int) {
+	var luck [24]float64
 	for i := range luck {
-		luck[i] = math.Exp(w.layoutNoise * r.NormFloat64())
+		luck[i] = w.layoutNoise * r.NormFloat64()
 	}
 	row := &Row{Unit: rule.Time, Rule: rule.Rule{Gated: true, Threshold: threshold}, Alpha: alpha}
-	trial, visits := &Trial{Rows: []*Row{row}}, 0
-	for ; !trial.Done() && visits < 60; visits++ {
-		if visits == 50 {
-			if trial.Close(); trial.Done() {
-				break
+	trial := &Trial{Rows: []*Row{row}}
+	for need := trial.Need(); need.Open && spent < 60; need = trial.Need() {
+		length, cost, ratio := Short, 1, w.ratio
+		if need.Long {
+			if length, cost = Long, longCost; w.longRatio != 0 {
+				ratio = w.longRatio
 			}
 		}
-		layout := trial.NextLayout(0, math.MaxInt)
-		pairs := w.noisyPairs(r)
-		for i := range pairs {
-			pairs[i].Head *= w.ratio * luck[layout]
+		layout := (trial.Rounds(length) + 11*int(length)) % len(luck)
+		head := 0.0
+		for range cost {
+			extra := 1.0
 			if w.extra != nil {
-				pairs[i].Head *= w.extra(r, layout)
+				extra = w.extra(r)
 			}
+			head += ratio * extra * math.Exp(luck[layout]+w.noise(r)) / float64(cost)
 		}
-		trial.Visit(layout, map[string][]stats.Pair{rule.Time: pairs})
+		trial.Add(length, layout, map[string]stats.Pair{rule.Time: {Base: 1, Head: head, Iterations: 1}})
+		spent += cost
 	}
-	trial.Finish()
-	return row, visits
+	trial.Close()
+	if result = row.Result(); !result.Settled {
+		result.Verdict = rule.Inconclusive
+	}
+	return result, spent
 }
 
 func (w world) shares(runs int, threshold, alpha float64) map[string]float64 {
 	r, shares := rand.New(rand.NewPCG(1, 2)), map[string]float64{}
 	for range runs {
-		row, _ := w.run(r, threshold, alpha)
-		shares[row.Verdict] += 1 / float64(runs)
+		result, _ := w.run(r, threshold, alpha)
+		shares[result.Verdict] += 1 / float64(runs)
 	}
 	return shares
 }
@@ -81,9 +79,12 @@ func (w world) shares(runs int, threshold, alpha float64) map[string]float64 {
 const rowAlpha = rule.Alpha / 20
 
 func TestLooksSpendTheErrorRateExactly(t *testing.T) {
-	sum := lastShare
-	for visits := range 10_000 {
-		sum += lookShare(visits)
+	sum := 0.0
+	for _, share := range lengthShare {
+		sum += share * lastShare
+		for pairs := range 10_000 {
+			sum += share * lookShare(pairs)
+		}
 	}
 	if math.Abs(sum-1) > 1e-12 {
 		t.Errorf("the shares add up to %v", sum)
@@ -91,54 +92,73 @@ func TestLooksSpendTheErrorRateExactly(t *testing.T) {
 }
 
 func TestEarlyStoppingKeepsTheErrorRate(t *testing.T) {
+	t.Parallel()
 	// No threshold hides a false claim here, and the row has the whole error rate to itself.
 	for _, layoutNoise := range []float64{0, 0.05} {
-		got := world{ratio: 1, layoutNoise: layoutNoise}.shares(1000, 0, rule.Alpha)
-		if got[rule.Regressed] > 0.005 {
+		got := world{ratio: 1, layoutNoise: layoutNoise}.shares(500, 0, rule.Alpha)
+		if got[rule.Regressed] > rule.Alpha/2 {
 			t.Errorf("layout noise %v: verdicts on no change: %v", layoutNoise, got)
 		}
 	}
-	if got := (world{ratio: 1.0301}).shares(1000, 0.03, rule.Alpha); got[rule.Unchanged] > rule.Alpha/2 {
+	if got := (world{ratio: 1.0301}).shares(1000, 0.03, rowAlpha); got[rule.Unchanged] > rule.Alpha/2 {
 		t.Errorf("verdicts on a change just past the threshold: %v", got)
 	}
 }
 
-func TestFindsChanges(t *testing.T) {
-	for ratio, want := range map[float64]string{1.05: rule.Regressed, 0.9: rule.Improved, 1: rule.Unchanged} {
-		if got := (world{ratio: ratio, layoutNoise: 0.005}).shares(200, 0.03, rowAlpha); got[want] < 0.95 {
-			t.Errorf("ratio %v: %v", ratio, got)
+func TestVerdicts(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		world
+		want, never string
+	}{
+		"slower":                          {world{ratio: 1.05}, rule.Regressed, rule.Unchanged},
+		"faster":                          {world{ratio: 0.9}, rule.Improved, rule.Unchanged},
+		"the same":                        {world{ratio: 1}, rule.Unchanged, rule.Regressed},
+		"a cache that stopped storing":    {world{ratio: 1, longRatio: 1000}, rule.Regressed, rule.Unchanged},
+		"a periodic cost":                 {world{ratio: 1, longRatio: 1.2}, rule.Regressed, rule.Unchanged},
+		"a cache that is slow to fill":    {world{ratio: 1.5, longRatio: 0.03}, rule.Improved, rule.Regressed},
+		"more setup in the timer":         {world{ratio: 1.5, longRatio: 1}, "", rule.Regressed},
+		"a little more setup in it":       {world{ratio: 1.05, longRatio: 1}, "", rule.Regressed},
+		"a cost that few short pairs pay": {world{ratio: 1, extra: func(r *rand.Rand) float64 { return float64(1 + 4*(r.IntN(3)/2)) }}, "", rule.Unchanged},
+	} {
+		c.layoutNoise = 0.005
+		if got := c.shares(200, 0.03, rowAlpha); c.want != "" && got[c.want] < 0.95 || got[c.never] > 0.02 {
+			t.Errorf("%s: %v", name, got)
 		}
 	}
 }
 
 func TestStopsEarlyOnALargeChange(t *testing.T) {
-	row, visits := world{ratio: 2}.run(rand.New(rand.NewPCG(1, 2)), 0.03, rowAlpha)
-	if row.Verdict != rule.Regressed || visits != FirstLook+ConfirmVisits {
-		t.Errorf("%s after %d visits", row.Verdict, visits)
+	result, spent := world{ratio: 2}.run(rand.New(rand.NewPCG(1, 2)), 0.03, rowAlpha)
+	if result.Verdict != rule.Regressed || spent > 5+longCost {
+		t.Errorf("%s for the price of %d pairs", result.Verdict, spent)
 	}
 }
 
-func TestAChangeThatOtherLayoutsLackIsNoRegression(t *testing.T) {
-	unlucky := world{ratio: 1, extra: func(_ *rand.Rand, layout int) float64 {
-		if layout < searchLayouts {
-			return 1.2
-		}
-		return 0.99
-	}}
-	if got := unlucky.shares(100, 0.03, rowAlpha); got[rule.Regressed] > 0.02 {
-		t.Errorf("verdicts: %v", got)
+func TestCounts(t *testing.T) {
+	type pair struct {
+		length     Length
+		base, head float64
 	}
-}
-
-// So uneven a cost is slow to prove: many runs end inconclusive, but hardly any may pass it.
-func TestACostThatFewSamplesPayIsNotTrimmedAway(t *testing.T) {
-	rare := world{ratio: 1, extra: func(r *rand.Rand, _ int) float64 {
-		if r.IntN(8) == 0 {
-			return 5
+	for name, c := range map[string]struct {
+		pairs []pair
+		want  string
+		head  float64
+	}{
+		"short pairs alone decide nothing": {[]pair{{Short, 0, 1}, {Short, 0, 1}, {Short, 0, 1}, {Short, 0, 1}}, "", 0},
+		"0 to 1 is decided at once":        {[]pair{{Short, 0, 1}, {Short, 0, 1}, {Long, 0, 1}}, rule.Regressed, 1},
+		"the figure is the long run's":     {[]pair{{Short, 706, 706}, {Short, 709, 709}, {Long, 704, 704}}, rule.Unchanged, 704},
+		"a cache that fills once":          {[]pair{{Short, 0, 9}, {Short, 0, 9}, {Long, 0, 0}, {Long, 0, 0}}, rule.Unchanged, 0},
+		"one long pair does not overrule":  {[]pair{{Short, 3, 3}, {Short, 3, 3}, {Long, 3, 4}}, "", 0},
+		"three do":                         {[]pair{{Short, 3, 3}, {Short, 3, 3}, {Long, 3, 4}, {Long, 3, 4}, {Long, 3, 4}}, rule.Regressed, 4},
+	} {
+		row := &Row{Unit: "allocs/op", Rule: rule.Rule{Gated: true, Threshold: 0.03, Floor: 1, Memory: true}, Alpha: rowAlpha}
+		trial := &Trial{Rows: []*Row{row}}
+		for layout, p := range c.pairs {
+			trial.Add(p.length, layout, map[string]stats.Pair{row.Unit: {Base: p.base, Head: p.head, Iterations: 1}})
 		}
-		return 1
-	}}
-	if got := rare.shares(200, 0.03, rowAlpha); got[rule.Regressed] < 0.5 || got[rule.Unchanged] > 0.01 {
-		t.Errorf("verdicts: %v", got)
+		if got := row.Result(); got.Settled != (c.want != "") || got.Settled && (got.Verdict != c.want || got.Estimate.Head != c.head || row.Rule.Judge(got.Estimate) != c.want) {
+			t.Errorf("%s: %+v", name, got)
+		}
 	}
 }

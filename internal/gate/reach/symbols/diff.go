@@ -14,6 +14,7 @@ type Diff struct {
 
 	differs bool            // some symbol does, if only by being removed
 	reaches map[string]bool // for each of the head's functions
+	shares  map[string]bool // likewise
 	atStart bool
 }
 
@@ -28,8 +29,19 @@ func (d *Diff) Empty() bool { return !d.differs && !d.Startup && !d.Native }
 // The function is also looked for in the package's external test. One that is
 // in neither reaches whatever differs.
 func (d *Diff) Reaches(importPath, function string) bool {
-	inside, foundInside := d.reaches[qualified(importPath, function)]
-	outside, foundOutside := d.reaches[qualified(importPath+"_test", function)]
+	return d.lookUp(d.reaches, importPath, function)
+}
+
+// SharesWithStart is like Reaches, and also follows the variables of the compared
+// packages that start-up code can write once it has got to a change. What
+// remains is state in other packages, such as a registry of the standard library.
+func (d *Diff) SharesWithStart(importPath, function string) bool {
+	return d.lookUp(d.shares, importPath, function)
+}
+
+func (d *Diff) lookUp(marks map[string]bool, importPath, function string) bool {
+	inside, foundInside := marks[qualified(importPath, function)]
+	outside, foundOutside := marks[qualified(importPath+"_test", function)]
 	if !foundInside && !foundOutside {
 		return !d.Empty()
 	}
@@ -45,6 +57,7 @@ func (p *program) diff() *Diff {
 	d := &Diff{
 		Native:  !maps.EqualFunc(p.native[baseSide], p.native[headSide], slices.Equal),
 		reaches: map[string]bool{},
+		shares:  map[string]bool{},
 	}
 	var changed []int32
 	differs := make([]bool, len(p.nodes))
@@ -62,6 +75,7 @@ func (p *program) diff() *Diff {
 
 	touched := p.spread(changed, func(n *node) bool { return n.data })
 	reaches := p.spread(changed, func(*node) bool { return true })
+	shares := p.sharesWithStart(changed)
 	for id := range p.nodes {
 		n := &p.nodes[id]
 		if reaches[id] && (n.exposed || isInitTask(n.name) || n.function && isTestMain(n.name)) {
@@ -70,7 +84,7 @@ func (p *program) diff() *Diff {
 		if !n.function || !n.inHead() {
 			continue
 		}
-		d.reaches[n.name] = reaches[id]
+		d.reaches[n.name], d.shares[n.name] = reaches[id], shares[id]
 		switch {
 		case differs[id]:
 			d.Changed = append(d.Changed, n.name)

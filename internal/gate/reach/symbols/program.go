@@ -22,6 +22,7 @@ type node struct {
 	name     string
 	function bool
 	data     bool
+	variable bool
 	exposed  bool
 	versions [2][]version // by side
 	users    []int32      // the nodes that refer to it in the head
@@ -83,6 +84,7 @@ func (p *program) define(id int32, o *placed, d definition) {
 	n.versions[o.side] = append(n.versions[o.side], version{d.digest, o})
 	n.function = n.function || d.function
 	n.data = n.data || d.data
+	n.variable = n.variable || d.variable
 	n.exposed = n.exposed || d.exposed
 	if o.side == headSide {
 		for _, ref := range d.refs {

@@ -29,6 +29,7 @@ type definition struct {
 	name     int32 // an index of names, as are refs
 	function bool
 	data     bool // it may be read, rather than entered
+	variable bool // data that is not one of the copies that the compiler makes wherever they are needed
 	exposed  bool // code that does not import the package can use it
 	digest   digest
 	refs     []int32
@@ -124,7 +125,7 @@ func (z *summarizer) define(i int) definition {
 	s, st := &z.o.symbols[i], &z.states[i]
 	// Assembly keeps tables in file-local TEXT symbols, whose entry never executes.
 	data := !s.function || z.o.assembly && s.fileLocal
-	return definition{name: z.symbolID(i), function: s.function, data: data, exposed: z.exposed(s), digest: st.digest, refs: st.refs}
+	return definition{name: z.symbolID(i), function: s.function, data: data, variable: !s.function && !s.duplicable, exposed: z.exposed(s), digest: st.digest, refs: st.refs}
 }
 
 // exposed reports whether s is linknamed, as is all that cgo exports. Before

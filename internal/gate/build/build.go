@@ -1,0 +1,165 @@
+// Package build compiles a package's tests together with the worker, and links them in as many layouts as are asked for.
+//
+// Where code and data land can change a benchmark's speed for good, so one binary
+// is only one draw of that luck. Each side of each layout is another draw.
+package build
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"go/version"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/sys/checkout"
+)
+
+// Builder is the real plan.Builder. It may be used from several goroutines.
+type Builder struct {
+	flags   []string
+	changes []string
+	// keepPaths builds without -trimpath, so the sides share less of the build cache.
+	keepPaths bool
+
+	mu     sync.Mutex
+	builds map[*plan.Target]*build
+}
+
+// New returns the builder of these packages, for a change to these files.
+func New(packages []*plan.Package, flags, changes []string) *Builder {
+	needsPaths := func(t *plan.Target) bool { return t != nil && t.NeedsPaths }
+	keepPaths := slices.ContainsFunc(packages, func(p *plan.Package) bool { return slices.ContainsFunc(p.Targets[:], needsPaths) })
+	return &Builder{flags: flags, changes: changes, keepPaths: keepPaths, builds: map[*plan.Target]*build{}}
+}
+
+// build is one package on one side.
+type build struct {
+	mu       sync.Mutex
+	folder   string
+	overlay  map[string]string // all but the padding
+	binaries map[int]string
+}
+
+// lock returns the target's build, which the caller unlocks.
+func (b *Builder) lock(t *plan.Target) (_ *build, err error) {
+	b.mu.Lock()
+	if b.builds[t] == nil {
+		b.builds[t] = &build{binaries: map[int]string{}, folder: filepath.Join(t.Tree.Scratch, fmt.Sprintf("%04d", len(b.builds)))}
+	}
+	one := b.builds[t]
+	b.mu.Unlock()
+	if one.mu.Lock(); one.overlay == nil {
+		one.overlay, err = writeSources(t, one.folder, b.changes)
+	}
+	return one, err
+}
+
+func (b *Builder) goCommand(ctx context.Context, t *plan.Target, one *build, layout int, env []string, command []string, last ...string) ([]byte, error) {
+	overlay, err := writeOverlay(t, one, layout)
+	if err != nil {
+		return nil, err
+	}
+	args := slices.Concat(command, []string{"-buildvcs=false", fmt.Sprintf("-trimpath=%t", !b.keepPaths)}, b.flags, []string{"-overlay", overlay}, last, []string{t.ImportPath})
+	out, err := t.Tree.Go(ctx, plan.Workplace{Dir: t.Work.Dir, Env: slices.Concat(t.Work.Env, env)}, args...)
+	if err != nil && ctx.Err() == nil {
+		err = describeFailure(t, err)
+	}
+	return out, err
+}
+
+// Compile returns the archives of the target's test binary, without linking it.
+func (b *Builder) Compile(ctx context.Context, t *plan.Target) (archives []plan.Archive, err error) {
+	one, err := b.lock(t)
+	defer one.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	out, err := b.goCommand(ctx, t, one, 0, nil, []string{"list", "-export", "-deps", "-test", "-json=ImportPath,Export,Deps"})
+	files, deps := map[string]string{}, []string(nil)
+	for dec := json.NewDecoder(bytes.NewReader(out)); err == nil && dec.More(); {
+		var l struct {
+			ImportPath, Export string
+			Deps               []string
+		}
+		err = dec.Decode(&l)
+		if files[l.ImportPath] = l.Export; l.ImportPath == t.ImportPath+".test" {
+			deps = l.Deps
+		}
+	}
+	for _, dep := range deps {
+		path, _, _ := strings.Cut(dep, " [")
+		archives = append(archives, plan.Archive{ImportPath: path, File: files[dep]})
+	}
+	return archives, err
+}
+
+// Binary implements plan.Builder. Layout 0 keeps its symbols, for probes.
+func (b *Builder) Binary(ctx context.Context, t *plan.Target, layout int) (string, error) {
+	one, err := b.lock(t)
+	defer one.mu.Unlock()
+	if err != nil || one.binaries[layout] != "" {
+		return one.binaries[layout], err
+	}
+	ldflags := fmt.Sprintf("-w -s=%t -buildid= %s -randlayout=%d", layout > 0, t.Toolchain.LinkFlags, 1+rand.Int64N(1<<40))
+	// Functions that start on a cache line keep their loops' alignment wherever they land.
+	if running, _, _ := strings.Cut(t.Toolchain.Version, " "); !version.IsValid(running) || version.Compare(running, "go1.25") >= 0 {
+		ldflags += " -funcalign=64"
+	}
+	binary := filepath.Join(one.folder, fmt.Sprintf("layout%02d.test", layout))
+	if runtime.GOOS == "windows" {
+		binary += ".exe"
+	}
+	var env []string
+	if layout > 0 {
+		// Little is left to compile, and a link without garbage collection takes a quarter less.
+		env = []string{"GOGC=off", "GOMEMLIMIT=1GiB"}
+	}
+	if _, err := b.goCommand(ctx, t, one, layout, env, []string{"test", "-c", "-o", binary, "-vet=off"}, "-ldflags="+ldflags); err != nil {
+		return "", err
+	}
+	one.binaries[layout] = binary
+	return binary, nil
+}
+
+// Link implements plan.Builder.
+func (b *Builder) Link(ctx context.Context, p *plan.Package, layout int) error {
+	var errs [2]error
+	var wg sync.WaitGroup
+	for side, t := range p.Targets {
+		if t != nil {
+			wg.Go(func() { _, errs[side] = b.Binary(ctx, t, layout) })
+		}
+	}
+	wg.Wait()
+	return errors.Join(errs[:]...)
+}
+
+// describeFailure adds the cure to the compiler's message.
+func describeFailure(t *plan.Target, err error) error {
+	cure := "mend it until go test -run '^$' passes"
+	if t.Tree.Commit != "" {
+		cure = "choose a --base that builds, or leave this package out"
+		for _, ignored := range t.Tree.Ignored {
+			if path := filepath.Join(t.Tree.Root, ignored); holdsGo(path) && (checkout.Within(t.ModuleDir, path) || strings.Contains(err.Error(), filepath.Base(ignored))) {
+				cure = fmt.Sprintf("git ignores %[1]s, so it got the working tree's copy, which may not fit it. Generate that on the base's branch and commit it with git add --force %[1]s, "+
+					"or save tensorbench run in a checkout of each side and use tensorbench compare", filepath.ToSlash(ignored))
+				break
+			}
+		}
+	}
+	return fmt.Errorf("the build failed in %s; %s\n%s", t.Tree.Name, cure, plan.FirstLines(err.Error(), 20))
+}
+
+func holdsGo(path string) bool {
+	entries, _ := os.ReadDir(path)
+	return strings.HasSuffix(path, ".go") || slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasSuffix(e.Name(), ".go") })
+}

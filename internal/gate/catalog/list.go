@@ -1,0 +1,115 @@
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+)
+
+// listed is what go list says of a package.
+type listed struct {
+	ImportPath, Name, Dir, ForTest, DefaultGODEBUG       string
+	Standard, DepOnly                                    bool
+	Match, Imports, Deps                                 []string
+	GoFiles, CgoFiles, TestGoFiles, XTestGoFiles         []string
+	CFiles, CXXFiles, MFiles, HFiles, FFiles, SFiles     []string
+	SwigFiles, SwigCXXFiles, SysoFiles                   []string
+	EmbedFiles, TestEmbedFiles, XTestEmbedFiles          []string
+	EmbedPatterns, TestEmbedPatterns, XTestEmbedPatterns []string
+	CgoCFLAGS, CgoCPPFLAGS, CgoCXXFLAGS, CgoLDFLAGS      []string
+	Module                                               *struct{ Path, Dir, GoVersion string }
+	Error                                                *struct{ Err string }
+}
+
+// path is the import path without the name of the test that it was compiled for.
+func (l *listed) path() string { return withoutTest(l.ImportPath) }
+
+func withoutTest(importPath string) string {
+	path, _, _ := strings.Cut(importPath, " [")
+	return path
+}
+
+func (l *listed) nativeFiles() []string {
+	return slices.Concat(l.CgoFiles, l.CFiles, l.CXXFiles, l.MFiles, l.HFiles, l.FFiles, l.SFiles, l.SwigFiles, l.SwigCXXFiles)
+}
+
+// list returns the packages that the patterns name, their test binaries, and all that those import.
+func (s *side) list(ctx context.Context, work plan.Workplace, patterns []string) ([]*listed, error) {
+	var fields []string
+	for field := range reflect.TypeFor[listed]().Fields() {
+		fields = append(fields, field.Name)
+	}
+	args := []string{"list", "-e", "-deps", "-test", "-buildvcs=false", "-json=" + strings.Join(fields, ",")}
+	out, err := s.Go(ctx, work, slices.Concat(args, s.req.BuildFlags, patterns)...)
+	if err != nil {
+		return nil, err
+	}
+	var packages []*listed
+	for dec := json.NewDecoder(bytes.NewReader(out)); dec.More(); {
+		l := new(listed)
+		if err := dec.Decode(l); err != nil {
+			return nil, fmt.Errorf("reading the output of go list: %w", err)
+		}
+		packages = append(packages, l)
+	}
+	// go:embed refuses or passes over a link, which is how a large ignored folder is shared.
+	for _, link := range s.Linked() {
+		if slices.ContainsFunc(packages, func(l *listed) bool { return l.mayEmbed(filepath.Join(s.Root, link)) }) {
+			if err := s.Materialize(ctx, link); err != nil {
+				return nil, err
+			}
+			return s.list(ctx, work, patterns)
+		}
+	}
+	return packages, nil
+}
+
+func (l *listed) mayEmbed(path string) bool {
+	rel, err := filepath.Rel(l.Dir, path)
+	if err != nil || !filepath.IsLocal(rel) {
+		return false
+	}
+	top, _, _ := strings.Cut(filepath.ToSlash(rel), "/")
+	return slices.ContainsFunc(slices.Concat(l.EmbedPatterns, l.TestEmbedPatterns, l.XTestEmbedPatterns), func(pattern string) bool {
+		first, _, _ := strings.Cut(strings.TrimPrefix(pattern, "all:"), "/")
+		matches, _ := filepath.Match(first, top)
+		return matches || rel == "."
+	})
+}
+
+// benchmarkFunctions reads the test files. One that does not parse may hide a
+// benchmark, so broken asks for a build, whose message says what is wrong.
+func benchmarkFunctions(l *listed) (functions []plan.Function, broken bool) {
+	for i, name := range slices.Concat(l.TestGoFiles, l.XTestGoFiles) {
+		positions, path := token.NewFileSet(), filepath.Join(l.Dir, name)
+		file, err := parser.ParseFile(positions, path, nil, parser.SkipObjectResolution)
+		if err != nil {
+			broken = true
+			continue
+		}
+		for _, decl := range file.Decls {
+			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Recv == nil && isBenchmarkName(fn.Name.Name) {
+				functions = append(functions, plan.Function{Name: fn.Name.Name, File: path, Line: positions.Position(fn.Pos()).Line, External: i >= len(l.TestGoFiles)})
+			}
+		}
+	}
+	return functions, broken
+}
+
+func isBenchmarkName(name string) bool {
+	rest, ok := strings.CutPrefix(name, "Benchmark")
+	first, _ := utf8.DecodeRuneInString(rest)
+	return ok && !unicode.IsLower(first)
+}

@@ -1,0 +1,71 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+)
+
+// reproduce returns the command that measures one benchmark's regression again.
+func (g *gate) reproduce(c *plan.Case, unit string) string {
+	pattern := plan.ExactPattern(slices.Compact([]string{c.Name(), c.Names[plan.Base]})...)
+	return g.command(pattern, slices.Contains(rule.MemoryPassUnits(), unit) && g.Memory, c.Package.Path)
+}
+
+// finish returns the command that measures the benchmarks that have no verdict.
+func (g *gate) finish(open []*finding) string {
+	const longestPattern = 300
+	var names, functions, packages []string
+	var budget time.Duration
+	for _, f := range open {
+		names, functions = append(names, f.Names[:]...), append(functions, f.Function(plan.Base), f.Function(plan.Head))
+		packages, budget = append(packages, f.Package.Path), budget+max(f.wants, 2*slowBudget*f.Slow, 3*time.Second)
+	}
+	distinct := func(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
+	pattern := plan.ExactPattern(distinct(names)...)
+	if len(pattern) > longestPattern {
+		pattern = "^(" + strings.Join(distinct(functions), "|") + ")$"
+	}
+	if len(pattern) > longestPattern {
+		pattern, budget = g.Bench, budget+g.Budget
+	}
+	budget = max(budget, g.Budget).Truncate(time.Minute) + time.Minute
+	return g.command(pattern, g.Memory, append([]string{fmt.Sprintf("--budget %.0fm", budget.Minutes())}, distinct(packages)...)...)
+}
+
+func (g *gate) command(pattern string, memory bool, last ...string) string {
+	args := []string{"tensorbench gate --base", g.snapshot.Trees[plan.Base].Commit[:12], "--bench", plan.ShellQuote(pattern)}
+	if g.Head != "" {
+		args[0] = fmt.Sprintf("git checkout %.12s && %s", g.Head, args[0])
+	}
+	args = append(args, g.judgingFlags(memory)...)
+	if g.PolicyFile != "" {
+		args = append(args, "--policy", plan.ShellQuote(g.PolicyFile))
+	}
+	return strings.Join(append(args, last...), " ")
+}
+
+// judgingFlags returns the flags that change what is measured, or its verdict.
+func (g *gate) judgingFlags(memory bool) []string {
+	var args []string
+	if g.Threshold != rule.DefaultThreshold {
+		args = append(args, fmt.Sprintf("--threshold %.6g%%", 100*g.Threshold))
+	}
+	if memory {
+		args = append(args, "--memory")
+	}
+	if g.All {
+		args = append(args, "--all")
+	}
+	if g.Short {
+		args = append(args, "--short")
+	}
+	for _, flag := range g.BuildFlags {
+		args = append(args, plan.ShellQuote("--build-flag="+flag))
+	}
+	return args
+}

@@ -1,0 +1,165 @@
+// Package gate compares the benchmarks of two revisions. It wires these stages, each a package below it:
+//
+//	snapshot    copies both sides, and lists the files that differ
+//	catalog     finds the modules, the packages and their benchmark functions
+//	reach       lists the benchmarks, and finds those that the change gets to
+//	instrument  measures those: memory first if it is asked for, and then timing
+//	explain     profiles what has regressed
+//
+// They share build, which makes binaries, and workers, which runs them.
+// Package verdict turns their evidence into rows.
+package gate
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/gate/build"
+	"github.com/tensorbench/tensorbench/internal/gate/catalog"
+	"github.com/tensorbench/tensorbench/internal/gate/instrument/memory"
+	"github.com/tensorbench/tensorbench/internal/gate/instrument/timing"
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/gate/reach"
+	"github.com/tensorbench/tensorbench/internal/gate/snapshot"
+	"github.com/tensorbench/tensorbench/internal/gate/workers"
+	"github.com/tensorbench/tensorbench/internal/sys/checkout"
+	"github.com/tensorbench/tensorbench/internal/sys/proc"
+	"github.com/tensorbench/tensorbench/internal/sys/scratch"
+	"github.com/tensorbench/tensorbench/internal/verdict/policy"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+)
+
+// Options describe one run of the gate. With Request.Head, no policy applies. A Timeout of 0 is derived from Budget.
+type Options struct {
+	plan.Request
+	Threshold    float64
+	Budget       time.Duration // for all sampling
+	All          bool          // measures what the change does not reach, too
+	AllowRemoved bool
+	Memory       bool                // adds the peak and leak rows
+	PolicyFile   string              // empty means the repository's own, if it has one
+	Profiles     string              // the folder for the profiles of regressions; empty takes none
+	Cache        string              // the folder for what probes have learnt; empty keeps nothing
+	Progress     func(plan.Progress) // may be nil
+
+	Shard     *record.Shard      // nil means the whole run; the gate fills in its Plan
+	Durations map[string]float64 // an earlier run's Seconds, which balance the shards
+
+	// Unit, if set, is the only one that is gated, so no time is spent on settling others.
+	Unit string
+}
+
+// Outcome is a verdict and the samples behind it.
+type Outcome struct {
+	*record.Record
+	Text [2][]byte // both sides as benchmark text
+}
+
+// gate is what the stages of one run share.
+type gate struct {
+	Options
+	policy   *policy.Policy
+	log      *plan.Log
+	clock    plan.Clock
+	snapshot *plan.Snapshot
+	builder  *build.Builder
+	pool     *workers.Pool
+}
+
+// Run compares the working tree with its merge base. A benchmark that fails is
+// a row of the outcome; an error means that there is no verdict at all.
+func Run(ctx context.Context, opts Options) (outcome *Outcome, err error) {
+	err = open(ctx, opts, snapshot.Take, func(g *gate, packages []*plan.Package) error {
+		run, err := g.describeRun(ctx, packages)
+		if err != nil {
+			return err
+		}
+		instruments := []plan.Instrument{g.timing()}
+		if g.Memory {
+			// It goes first, as it needs a fixed part of the budget and timing takes all that is left.
+			instruments = slices.Insert(instruments, 0, plan.Instrument(&memory.Instrument{Request: g.Request, Snapshot: g.snapshot, Workers: g.pool, Builder: g.builder, Log: g.log}))
+		}
+		cases, findings, err := g.measure(ctx, packages, instruments...)
+		if err == nil {
+			err = g.explain(ctx, findings)
+		}
+		if err != nil {
+			return err
+		}
+		g.warnOfEditedRules(cases)
+		outcome = &Outcome{g.record(run, findings), g.text(findings)}
+		return nil
+	})
+	return outcome, err
+}
+
+type snapshotter func(context.Context, *checkout.Repo, plan.Request, string, *plan.Log) (*plan.Snapshot, error)
+
+// open copies and lists both sides, does the work, and leaves nothing behind.
+func open(ctx context.Context, opts Options, take snapshotter, work func(*gate, []*plan.Package) error) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	g := &gate{Options: opts, policy: new(policy.Policy), log: &plan.Log{Show: opts.Progress}, clock: proc.StartClock(ctx)}
+	if g.Timeout == 0 {
+		g.Timeout = max(g.Budget/2, 10*time.Second)
+	}
+	if err := plan.CheckPattern(g.Bench); err != nil {
+		return err
+	}
+	repo, err := checkout.Open(ctx, g.Dir)
+	if err == nil && g.Head == "" {
+		err = g.loadPolicy(repo)
+	}
+	if err != nil {
+		return err
+	}
+	folder, err := scratch.Open(repo.Root)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if g.snapshot, err = take(ctx, repo, g.Request, folder.Path, g.log); err != nil {
+		return err
+	}
+	packages, err := catalog.Read(ctx, g.snapshot, g.Request, g.log)
+	if err != nil {
+		return err
+	}
+	g.builder = build.New(packages, g.BuildFlags, g.snapshot.Changes)
+	g.pool = &workers.Pool{Builder: g.builder, Clock: g.clock, Log: g.log, Short: g.Short}
+	defer g.pool.Close()
+	return work(g, packages)
+}
+
+func (g *gate) timing() *timing.Instrument {
+	return &timing.Instrument{Workers: g.pool, Builder: g.builder, Log: g.log, Bench: g.Bench, Timeout: g.Timeout}
+}
+
+// measure returns all cases, and the findings of this shard's.
+func (g *gate) measure(ctx context.Context, packages []*plan.Package, instruments ...plan.Instrument) ([]*plan.Case, []*finding, error) {
+	finder := &reach.Finder{
+		Request: g.Request, Snapshot: g.snapshot, Compiler: g.builder, Workers: g.pool, Clock: g.clock, Log: g.log,
+		Policy: g.policy, All: g.All, Budget: g.Budget, Cache: g.Cache,
+	}
+	allowed := plan.Allowance{Budget: &plan.Budget{Clock: g.clock, Total: g.Budget}, Alpha: rule.Alpha, Rule: g.ruleFor}
+	if g.Shard != nil {
+		finder.Divide, allowed.Alpha = g.divide, rule.Alpha/float64(g.Shard.Count)
+	}
+	cases, err := finder.Find(ctx, packages)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !slices.ContainsFunc(cases, func(c *plan.Case) bool { return !c.Broken }) {
+		return nil, nil, g.nothingRan()
+	}
+	evidence := make([]map[*plan.Case]*plan.Evidence, len(instruments))
+	for i, instrument := range instruments {
+		if evidence[i], err = instrument.Measure(ctx, cases, allowed); err != nil {
+			return nil, nil, err
+		}
+	}
+	slices.Reverse(evidence) // the rows of time come first
+	return cases, g.judge(cases, evidence), nil
+}

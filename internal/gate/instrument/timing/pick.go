@@ -1,0 +1,147 @@
+package timing
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/verdict/sequential"
+)
+
+// likely is the chance of a regression from which a series is a suspect.
+const likely = 0.85
+
+// The ranks of a series, from the most urgent.
+const (
+	unscreened = iota
+	suspected  // the largest regression first
+	opening    // too few pairs to tell how noisy it is
+	open       // the nearest to a verdict first, and likely regressions sooner
+	shortened  // settled, but never run at full length
+	screened   // only its setup is reached, and it looks unchanged
+	finished
+)
+
+// A wish is the next pair of a series, and its place in the queue.
+type wish struct {
+	*series
+	length sequential.Length
+	rank   int
+	order  float64
+	price  time.Duration
+}
+
+func compareWishes(a, b wish) int {
+	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.order, b.order))
+}
+
+// pick chooses the next round, or returns nil if nothing is left that the budget can pay for.
+// The round's wishes are of one function and one length, and the most urgent is first.
+func pick(all []*series, left, total time.Duration) []wish {
+	var doubts int
+	var onSetup time.Duration
+	for _, s := range all {
+		if s.need.Size > 0 || s.need.Doubt || s.trial.Rounds(sequential.Full) > 0 && s.lengths[sequential.Long] < s.lengths[sequential.Full] {
+			doubts++
+		}
+		if s.cleared() || !s.screened && s.Reach == plan.Setup {
+			onSetup += s.spent
+		}
+	}
+	var wishes []wish
+	for _, s := range all {
+		w := s.wish(left, doubts)
+		if w.rank == unscreened && s.Reach == plan.Setup && onSetup+w.price > total/4 {
+			w.rank = open
+		} else if w.rank == unscreened && left < total/3 {
+			w.rank = opening // the rest is kept for the suspects so far
+		}
+		if w.rank != finished && w.price+s.function.overhead <= left && (w.rank != screened || onSetup+w.price < total/4) {
+			wishes = append(wishes, w)
+		}
+	}
+	if len(wishes) == 0 {
+		return nil
+	}
+	first := slices.MinFunc(wishes, compareWishes)
+	wishes = slices.DeleteFunc(wishes, func(w wish) bool {
+		return w.series == first.series || w.function != first.function || w.length != first.length || w.rank != first.rank || first.function.unordered
+	})
+	slices.SortStableFunc(wishes, compareWishes)
+
+	// Others join until the start of the processes is a small part of the round.
+	batch, room := []wish{first}, min(10*first.function.overhead, left/4)-first.price
+	if first.rank == unscreened {
+		room = left/4 - first.price
+	}
+	for _, w := range wishes {
+		if room -= w.price; room < 0 || w.rank == suspected && w.order > first.order/2 || w.rank == open && w.order > 2*first.order {
+			break
+		}
+		batch = append(batch, w)
+	}
+	return batch
+}
+
+func (s *series) wish(left time.Duration, doubts int) wish {
+	const openingPairs, suspectWeight = 4, 15
+	w, pairs := wish{series: s, length: s.nextLength(left, doubts)}, s.trial.Rounds(sequential.Short)
+	w.price = s.cost(w.length)
+	toVerdict := s.toVerdict()
+	switch {
+	case s.failure != "":
+		w.rank = finished
+	case !s.screened && !s.cleared():
+		w.rank, w.order = unscreened, w.price.Seconds()
+		if s.Reach == plan.Setup {
+			w.order += 1e6
+		}
+	case s.exhaustive:
+		w.rank, w.order = open, s.spent.Seconds()
+	case !s.need.Open:
+		w.rank, w.order, w.length, w.price = shortened, w.price.Seconds(), sequential.Full, s.cost(sequential.Full)
+		if s.trial.Changed() {
+			w.order -= 1e6
+		}
+		// There must be time for more, should this pair disagree.
+		if s.trial.Rounds(sequential.Full) > 0 || 3*w.price > left || s.Reach == plan.Setup && !s.trial.Changed() {
+			w.rank = finished
+		}
+	case s.cleared():
+		w.rank, w.length, w.price = screened, sequential.Short, s.cost(sequential.Short)
+		w.order = (s.spent + w.price).Seconds()
+		if pairs >= 2*openingPairs {
+			w.rank = finished
+		}
+	case s.need.Size > 0 && (pairs < 2 || s.need.Chance >= likely && (pairs < 3*openingPairs || s.need.Long)) && s.spent < left:
+		w.rank, w.order = suspected, -s.need.Size
+	case pairs < openingPairs && s.spent+w.price < s.share/2:
+		w.rank, w.order = opening, float64(pairs)
+	default:
+		// What it has had counts too, since an estimate from few pairs can stay hopeful for long.
+		w.rank, w.order = open, (toVerdict+s.spent/4).Seconds()/(1+suspectWeight*s.need.Chance*s.need.Chance)
+	}
+	return w
+}
+
+func (s *series) nextLength(left time.Duration, doubts int) sequential.Length {
+	switch {
+	case !s.need.Long || s.exhaustive && s.trial.Rounds(sequential.Long)+s.trial.Rounds(sequential.Full) > 0:
+		return sequential.Short
+	case s.trial.Rounds(sequential.Full) > 0 || s.lengths[sequential.Long] == s.lengths[sequential.Full]:
+		return sequential.Full
+	case s.need.Doubt && s.cost(sequential.Full)*time.Duration(doubts) < left/6:
+		return sequential.Full
+	}
+	return sequential.Long
+}
+
+// toVerdict returns about how much more time it would take to settle one of its open rows.
+func (s *series) toVerdict() time.Duration {
+	cost := plan.Seconds(s.need.Pairs * (s.cost(sequential.Short) + s.function.overhead/2).Seconds())
+	if s.need.Long || s.trial.Rounds(sequential.Long)+s.trial.Rounds(sequential.Full) == 0 {
+		cost += s.cost(sequential.Long)
+	}
+	return cost
+}

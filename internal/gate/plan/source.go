@@ -1,0 +1,133 @@
+// Package plan holds the plain types that the stages of the gate hand on.
+//
+// A Request becomes a Snapshot, which has Packages, whose benchmarks are Cases,
+// of which an Instrument gathers Evidence. Stages import this package and never
+// each other: what one needs of another is an interface here.
+package plan
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/sys/checkout"
+)
+
+// The two sides index every pair of things.
+const (
+	Base = iota
+	Head
+)
+
+// Request says what is compared.
+type Request struct {
+	Dir        string   // where the package patterns apply
+	Base       string   // empty means the main branch
+	Head       string   // a commit to measure instead of the working tree; Base is then a commit too
+	Packages   []string // empty means every module at or below Dir
+	Bench      string   // as for go test -bench
+	Short      bool
+	BuildFlags []string
+	Timeout    time.Duration // for one run of one benchmark
+}
+
+// Snapshot is a copy of each side, and what differs between them.
+type Snapshot struct {
+	Repo    *checkout.Repo
+	Trees   [2]*Tree
+	Changes []string // sorted, from the repository's root, with slashes
+}
+
+// Tree is a copy of one revision, with the toolchain that it selects.
+type Tree struct {
+	*checkout.Tree
+	Name    string // as messages call it
+	Commit  string // empty for the working tree
+	Dir     string // the user's folder, in the copy
+	Scratch string
+	Env     []string // for the go command and for benchmarks
+	// Modules maps the path of each module in the copy to its folder.
+	Modules map[string]string
+}
+
+// Relative makes the paths in a message relative to the repository, since the copy will be gone.
+func (t *Tree) Relative(message string) string {
+	return strings.ReplaceAll(message, t.Root+string(filepath.Separator), "")
+}
+
+// Toolchain is what go env says in one module.
+type Toolchain struct {
+	Root, Version string
+	LinkFlags     string // the user's own -ldflags
+}
+
+// Package is one package with benchmarks, on both sides.
+type Package struct {
+	Path    string
+	Targets [2]*Target // nil on a side where it has no benchmarks
+	// Nested says that it is in a module of its own, which the user did not name.
+	Nested bool
+	Exposure
+}
+
+// Exposure is how the change could get to a package, as far as its files tell.
+type Exposure struct {
+	// Total says that the compiled code cannot tell what is reached, as after a change of toolchain.
+	Total bool
+	// Affected holds the packages of its test binary that have changed, or import one that has.
+	Affected map[string]bool
+	// Outside says that it may open a changed file, or start a program that the change affects.
+	Outside bool
+	// Data says that such a file is neither Go source nor prose.
+	Data bool
+}
+
+// Exposed reports whether the package has to be looked at any further.
+func (e Exposure) Exposed() bool { return e.Total || e.Outside || len(e.Affected) > 0 }
+
+// Target is a package on one side.
+type Target struct {
+	Tree                  *Tree
+	Toolchain             Toolchain
+	ImportPath, Name, Dir string
+	ModulePath, ModuleDir string
+	Work                  Workplace
+	Functions             []Function // all of its benchmarks, selected or not
+	// Includers maps a folder to its package's name, for each of the repository's
+	// packages in its binary whose C or assembly includes files of other folders.
+	Includers map[string]string
+	// NeedsPaths says that its code finds files through runtime.Caller, which -trimpath breaks.
+	NeedsPaths bool
+}
+
+// Workplace is where the go command runs for a package.
+type Workplace struct {
+	Dir string
+	Env []string
+}
+
+// Function is a top-level benchmark.
+type Function struct {
+	Name, File string
+	Line       int
+	External   bool // declared in package x_test
+}
+
+// Function returns the top-level benchmark of that name, or nil. The target may be nil.
+func (t *Target) Function(name string) *Function {
+	for i := 0; t != nil && i < len(t.Functions); i++ {
+		if t.Functions[i].Name == name {
+			return &t.Functions[i]
+		}
+	}
+	return nil
+}
+
+// Archive is the compiled form of one package.
+type Archive struct{ ImportPath, File string }
+
+// IsNative reports whether a file is C, assembly or the like, or is built from those.
+func IsNative(name string) bool {
+	return slices.Contains(strings.Fields(".c .cc .cpp .cxx .m .h .hh .hpp .hxx .inc .def .f .f90 .swig .sx .S .a .o .so .dylib .syso"), filepath.Ext(name))
+}

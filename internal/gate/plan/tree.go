@@ -1,0 +1,70 @@
+package plan
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tensorbench/tensorbench/internal/sys/proc"
+)
+
+// ErrNoGo means that the go command is not installed.
+var ErrNoGo = errors.New("the go command is not on the PATH: install Go")
+
+// Go runs the go command in the copy, and returns its standard output. Its error holds standard error.
+func (t *Tree) Go(ctx context.Context, at Workplace, args ...string) ([]byte, error) {
+	cmd := proc.Command(ctx, "go", args...)
+	cmd.Dir = at.Dir
+	cmd.Env = slices.Concat(cmd.Environ(), t.Env, at.Env)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case errors.Is(err, exec.ErrNotFound):
+		return nil, ErrNoGo
+	case err != nil && stderr.Len() > 0:
+		return nil, errors.New(t.Relative(strings.TrimSpace(stderr.String())))
+	}
+	return out, err
+}
+
+// Locate finds a file that a stack or a profile names in one side's copy, or
+// returns "". The name may be the other side's, or from a build with -trimpath.
+func (s *Snapshot) Locate(side int, file string) (path string) {
+	tree := s.Trees[side]
+	if rel := s.Trees[Base].Relative(s.Trees[Head].Relative(filepath.FromSlash(file))); rel != filepath.FromSlash(file) {
+		return filepath.Join(tree.Root, rel)
+	}
+	longest := ""
+	for module, dir := range tree.Modules {
+		if rest, ok := strings.CutPrefix(file, module); ok && len(module) > len(longest) && (strings.HasPrefix(rest, "/") || strings.HasPrefix(rest, "@")) {
+			_, rest, _ = strings.Cut(rest, "/")
+			if _, err := os.Stat(filepath.Join(dir, rest)); err == nil {
+				longest, path = module, filepath.Join(dir, rest)
+			}
+		}
+	}
+	return path
+}
+
+// Shown names such a file from the repository's root, if it lies in the repository.
+func (s *Snapshot) Shown(file string) string {
+	return filepath.ToSlash(s.Trees[Head].Relative(cmp.Or(s.Locate(Head, file), file)))
+}
+
+// FirstLines cuts a message short.
+func FirstLines(text string, n int) string {
+	lines := strings.SplitN(strings.TrimSpace(text), "\n", n+1)
+	if len(lines) > n {
+		lines[n] = "..."
+	}
+	return strings.Join(lines, "\n")
+}

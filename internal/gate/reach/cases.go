@@ -1,0 +1,112 @@
+package reach
+
+import (
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+)
+
+// makeCases joins what both sides have listed. Cases that it made before keep their shard.
+func (f *Finder) makeCases(s *survey) {
+	elsewhere := map[string]bool{}
+	for _, c := range s.cases {
+		elsewhere[c.Name()] = c.Elsewhere
+	}
+	if s.cases = nil; !s.usable() {
+		if s.failure != "" {
+			s.cases = []*plan.Case{{Package: s.Package, Failure: s.failure}}
+		}
+		return
+	}
+	byName, owners := map[string]*plan.Case{}, map[*plan.Case][2]*probe{}
+	add := func(name string) *plan.Case {
+		c := &plan.Case{Package: s.Package, Names: [2]string{name, name}, Elsewhere: elsewhere[name]}
+		byName[name], s.cases = c, append(s.cases, c)
+		return c
+	}
+	for _, p := range s.probes {
+		switch head := p.sides[plan.Head]; {
+		case p.ruledOut:
+			c := add(p.name)
+			c.Reach, c.RuledOut = s.least, true
+		case p.cached:
+			for _, name := range s.known.Functions[p.name].Names {
+				add(name).Reach = plan.Unreached
+			}
+		case p.notRun:
+			add(p.name).NotRun = true
+		case head != nil:
+			for _, name := range head.names {
+				c := add(name)
+				c.First[plan.Head], c.Reach, owners[c] = head.results[name], f.reachOf(p, name), [2]*probe{plan.Head: p}
+				c.Remote = p.remote
+			}
+			if head.partial {
+				c := add(p.name)
+				c.Reach, c.Remote = plan.Unreached, true
+				f.Log.Warn("%s is slow and has no path of its own to the change, so only its start was probed; --all measures all of it", p.name)
+			}
+		}
+	}
+	for _, p := range s.probes {
+		if p.sides[plan.Base] == nil {
+			continue
+		}
+		for _, name := range p.sides[plan.Base].names {
+			c := byName[name]
+			if c == nil {
+				// A declared rename holds unless the head still has the old name.
+				c = byName[f.Policy.Renamed(s.Path, name)]
+			}
+			if head := p.sides[plan.Head]; c == nil && head != nil && head.problemAbove(name) != "" {
+				continue // it was kept from running by one that has its own row
+			} else if c == nil {
+				if c = add(name); head != nil && nearest(head.skips, name) != "" {
+					c.Skipped, c.SkipReason = true, head.skips[nearest(head.skips, name)]
+				}
+			}
+			c.Names[plan.Base], c.First[plan.Base] = name, p.sides[plan.Base].results[name]
+			owners[c] = [2]*probe{p, owners[c][plan.Head]}
+		}
+	}
+	for c, probes := range owners {
+		if probes[plan.Base] == nil {
+			probes[plan.Base] = probes[plan.Head]
+		}
+		f.judgeProblems(c, probes)
+	}
+}
+
+// judgeProblems decides whether a failure is the change's to answer for.
+func (f *Finder) judgeProblems(c *plan.Case, probes [2]*probe) {
+	var problems [2]*problem
+	for side, p := range probes {
+		if p != nil && p.sides[side] != nil && c.First[side] == nil {
+			if name := p.sides[side].problemAbove(c.Names[side]); name != "" {
+				problems[side] = new(p.sides[side].problems[name])
+			}
+		}
+	}
+	// A parent can fail after a benchmark of its own name has given a result.
+	if p := probes[plan.Head]; p != nil && p.sides[plan.Head].problems[c.Name()].message != "" {
+		problems[plan.Head] = new(p.sides[plan.Head].problems[c.Name()])
+	}
+	base, head := problems[plan.Base], problems[plan.Head]
+	slow := func(side int) bool {
+		return problems[side] != nil && problems[side].timedOut || c.First[side] != nil && c.First[side].Wall > f.Timeout/2
+	}
+	switch {
+	case base == nil && head == nil:
+	case slow(plan.Head) && (slow(plan.Base) || head != nil && head.reach >= plan.Unreached):
+		// What it would have executed later is not known.
+		c.Slow, c.Reach, c.First = f.Timeout, plan.Timed, [2]*plan.Result{}
+	case head != nil && (head.reach >= plan.Unreached || head.reach == plan.Setup && base != nil), head == nil && c.Reach >= plan.Unreached:
+		c.Broken, c.First = true, [2]*plan.Result{}
+		if head == nil {
+			head = base
+		}
+		f.Log.Warn("%s of %s is not tested, as it fails with or without the change: %s", c.Name(), c.Package.Path, plan.FirstLines(head.message, 1))
+	case head != nil:
+		c.Failure, c.Reach = c.Blame(plan.Head, head.message), plan.Timed
+	default:
+		c.Failure, c.Reach = c.Blame(plan.Base, base.message), plan.Timed
+	}
+}

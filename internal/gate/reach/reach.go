@@ -1,0 +1,171 @@
+// Package reach finds the benchmarks of each package, and how near the change comes to each.
+//
+// It takes the cheapest evidence first:
+//
+//  1. A package that the catalog found unexposed is not built.
+//  2. The compiled code of the others is compared. A benchmark that has no
+//     path to a changed symbol is ruled out (compare.go).
+//  3. The rest run once in the head, with a breakpoint at each changed function.
+//     That lists their sub-benchmarks, and finds most failures (list.go).
+//  4. Those that hit none in their timed part run again, for longer (deepen.go).
+//
+// Until a benchmark hits a breakpoint, it does exactly what it does in the base.
+// So only the head is probed, and the base runs only what is reached.
+// A wrong skip is a silent pass: whatever is in doubt counts as reached.
+package reach
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/gate/reach/symbols"
+	"github.com/tensorbench/tensorbench/internal/verdict/policy"
+)
+
+// A Compiler is a plan.Builder that can also stop before the link.
+type Compiler interface {
+	plan.Builder
+	Compile(ctx context.Context, t *plan.Target) ([]plan.Archive, error)
+}
+
+// Finder holds what the stage needs.
+type Finder struct {
+	plan.Request
+	Snapshot *plan.Snapshot
+	Compiler Compiler
+	Workers  plan.Workers
+	Clock    plan.Clock
+	Log      *plan.Log
+	Policy   *policy.Policy
+	// All counts every benchmark as reached.
+	All bool
+	// Budget is that of the sampling. Probes take their length from it, but do not spend it.
+	Budget time.Duration
+	// Cache is a folder for what probes learn about a base, or "".
+	Cache string
+	// Divide, if set, marks the cases of other shards. It sees the same names in every shard.
+	Divide func([]*plan.Case)
+
+	archives symbols.Reader
+	deadline time.Duration
+}
+
+// survey is the work on one package.
+type survey struct {
+	*plan.Package
+	probes []*probe
+	cases  []*plan.Case
+
+	diff  *symbols.Diff // nil if the compiled code tells nothing
+	watch *plan.Watch   // nil if there are no probes
+	// least is the reach of a benchmark in which a probe sees nothing.
+	least plan.Reach
+	known *knowledge
+
+	failure string
+	dropped bool        // a warning says why
+	crowded atomic.Bool // a process did not start, maybe because another was running
+}
+
+// probe is the work on one top-level benchmark.
+type probe struct {
+	*survey
+	name     string
+	ruledOut bool
+	remote   bool // as for plan.Case
+	notRun   bool
+	cached   bool
+	sides    [2]*listing // nil where it has not run
+	// reach is by the head's names. It lacks those that gave no result.
+	reach map[string]plan.Reach
+	// length is how long its unreached benchmarks were probed.
+	length time.Duration
+	// shallow says that some were not.
+	shallow bool
+}
+
+func (s *survey) usable() bool { return s.failure == "" && !s.dropped }
+
+// Find returns the cases of all packages, in the order of running.
+func (f *Finder) Find(ctx context.Context, packages []*plan.Package) ([]*plan.Case, error) {
+	surveys := make([]*survey, len(packages))
+	for i, p := range packages {
+		surveys[i] = &survey{Package: p}
+	}
+	if err := inParallel(ctx, surveys, f.compare); err != nil {
+		return nil, err
+	}
+	var probes []*probe
+	for _, s := range surveys {
+		probes = append(probes, slices.DeleteFunc(slices.Clone(s.probes), func(p *probe) bool { return p.ruledOut || p.cached })...)
+	}
+	f.deadline = f.Clock.Now() + max(2*f.Budget, time.Minute)
+	if err := f.listHead(ctx, probes); err != nil {
+		return nil, err
+	}
+	if err := f.listBase(ctx, probes); err != nil {
+		return nil, err
+	}
+	var cases []*plan.Case
+	for _, s := range surveys {
+		f.makeCases(s)
+		cases = append(cases, s.cases...)
+	}
+	if f.Divide != nil {
+		f.Divide(cases)
+	}
+	if err := f.deepen(ctx, probes); err != nil {
+		return nil, err
+	}
+	// The longer probes have found more that is reached. A shard keeps the cases that it had.
+	if err := f.listBase(ctx, probes); err != nil {
+		return nil, err
+	}
+	cases = nil
+	for _, s := range surveys {
+		f.makeCases(s)
+		f.remember(s)
+		cases = append(cases, s.cases...)
+	}
+	return cases, nil
+}
+
+// inParallel uses all cores, since nothing here is timed.
+func inParallel[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, item := range items {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return do(ctx, item)
+		})
+	}
+	return group.Wait()
+}
+
+// eachProbe does the work for all at once, and again alone for each that had trouble:
+// two processes may have wanted one port, lock or file.
+func eachProbe(ctx context.Context, probes []*probe, do func(ctx context.Context, p *probe, alone bool) (troubled bool, err error)) error {
+	again := make([]bool, len(probes))
+	err := inParallel(ctx, probes, func(ctx context.Context, p *probe) (err error) {
+		i := slices.Index(probes, p)
+		if again[i] = p.crowded.Load(); !again[i] && p.usable() {
+			again[i], err = do(ctx, p, false)
+		}
+		return err
+	})
+	for i, p := range probes {
+		if again[i] && err == nil && p.usable() {
+			_, err = do(ctx, p, true)
+		}
+	}
+	return err
+}

@@ -1,0 +1,131 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"math"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/gate/workers"
+	"github.com/tensorbench/tensorbench/internal/sys/checkout"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/policy"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/results"
+)
+
+// describeRun notes what is compared, before any benchmark can write to the copies.
+func (g *gate) describeRun(ctx context.Context, packages []*plan.Package) (run *record.Run, err error) {
+	trees := g.snapshot.Trees
+	run = &record.Run{Base: trees[plan.Base].Commit, Head: g.Head, Time: time.Now().UTC().Truncate(time.Second), Shard: g.Shard}
+	for _, p := range packages {
+		for side, version := range [2]*string{&run.BaseToolchain, &run.Toolchain} {
+			if t := p.Targets[side]; t != nil && (*version == "" || !p.Nested) {
+				*version = t.Toolchain.Version
+			}
+		}
+	}
+	run.Toolchain, run.BaseToolchain = cmp.Or(run.Toolchain, run.BaseToolchain), cmp.Or(run.BaseToolchain, run.Toolchain)
+	named := g.Packages
+	if len(named) == 0 {
+		named = []string{"./..."}
+	}
+	run.Settings = strings.Join(slices.Concat([]string{"--bench", plan.ShellQuote(g.Bench)}, g.judgingFlags(g.Memory), named), " ")
+	if g.AllowRemoved {
+		run.Settings = "--allow-removed " + run.Settings
+	}
+	digest := sha256.New()
+	for _, name := range g.snapshot.Changes {
+		if affectsVerdict(name) {
+			content, _ := checkout.Digest(filepath.Join(trees[plan.Head].Root, name)) // a deleted file has none
+			fmt.Fprintf(digest, "%q %x\n", name, content)
+		}
+	}
+	if run.Source = fmt.Sprintf("%.8x", digest.Sum(nil)); g.Head != "" {
+		return run, nil
+	}
+	if run.Head, err = g.snapshot.Repo.Commit(ctx, "HEAD"); err != nil {
+		return nil, err
+	}
+	edited, untracked, err := g.snapshot.Repo.Status(ctx)
+	run.Dirty = len(edited) > 0 || slices.ContainsFunc(untracked, affectsVerdict)
+	return run, err
+}
+
+// affectsVerdict leaves out the logs and results that a CI job writes into the tree, which differ from shard to shard.
+func affectsVerdict(name string) bool {
+	return checkout.IsSource(name) || path.Base(name) == policy.FileName
+}
+
+// record applies the policy, and adds what only measuring has shown.
+func (g *gate) record(run *record.Run, findings []*finding) *record.Record {
+	var (
+		rows       []results.Row
+		details    []record.Detail
+		unfinished []*finding
+	)
+	procs, units := 0, map[string]benchtext.Unit{}
+	run.Seconds = map[string]float64{}
+	for _, f := range findings {
+		procs = max(procs, g.procs(f.Package))
+		maps.Copy(units, g.pool.Units(f.Package))
+		if key := f.Package.Path + "." + f.Function(plan.Head); f.spent > 0 {
+			run.Seconds[key] = math.Round(1000*(run.Seconds[key]+f.spent.Seconds())) / 1000
+		}
+		own := g.policy.Apply(f.Package.Path, f.Name(), f.rows, f.Reached(), time.Now())
+		for i := range own {
+			if own[i].Evidence = cmp.Or(own[i].Evidence, results.Measured); i >= len(f.readings) {
+				continue
+			}
+			if d := f.detail(i, own[i]); d.Samples != nil || d.Heap != nil || d.Causes != nil || d.Declared != nil {
+				details = append(details, d)
+			}
+		}
+		if slices.ContainsFunc(own, func(row results.Row) bool { return row.Gated && row.Verdict == results.Inconclusive }) {
+			unfinished = append(unfinished, f)
+		}
+		rows = append(rows, own...)
+	}
+	run.Machine, run.Better = record.MachineOf(g.machine(), procs), benchtext.Directions(units)
+	if len(unfinished) > 0 {
+		run.Unfinished = &record.Unfinished{Benchmarks: len(unfinished), Command: g.finish(unfinished)}
+	}
+	return &record.Record{Comparison: record.Sum(rows, g.log.Warnings()), Run: run, Details: details}
+}
+
+// procs returns the suffix of a package's names. One that has not run would have had the gate's own.
+func (g *gate) procs(p *plan.Package) int { return cmp.Or(g.pool.Procs(p), runtime.GOMAXPROCS(0)) }
+
+func (g *gate) machine() map[string][]string {
+	if printed := g.pool.Machine(); printed != nil {
+		return printed
+	}
+	return workers.ThisMachine()
+}
+
+// detail returns the evidence behind one of the rows.
+func (f *finding) detail(i int, row results.Row) record.Detail {
+	reading := f.readings[i]
+	d := record.Detail{Key: record.KeyOf(row), Causes: f.causes[i], Heap: reading.Heap}
+	if reading.Rule.Gated {
+		var bases, heads []float64
+		for _, pair := range slices.Concat(reading.Groups...) {
+			bases, heads = append(bases, pair.Base), append(heads, pair.Head)
+		}
+		d.Samples = record.SamplesOf(bases, heads)
+	}
+	head := f.Package.Targets[plan.Head]
+	if fn := head.Function(f.Function(plan.Head)); fn != nil && (row.Verdict == results.Regressed || row.Verdict == results.Failed) {
+		d.Declared = &record.Place{File: filepath.ToSlash(head.Tree.Relative(fn.File)), Line: fn.Line}
+	}
+	return d
+}

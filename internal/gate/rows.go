@@ -1,0 +1,174 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/gate/explain"
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/verdict"
+	"github.com/tensorbench/tensorbench/internal/verdict/policy"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+	"github.com/tensorbench/tensorbench/results"
+)
+
+const allowRemovedHint = "; if that is intended, pass --allow-removed or declare it in " + policy.FileName
+
+// finding is what all instruments have found about one case. Its readings, rows and causes have one entry for each unit.
+type finding struct {
+	*plan.Case
+	printed      string // its name, with the -N suffix
+	failure      string
+	timing       *plan.Evidence
+	spent, wants time.Duration
+
+	readings []plan.Reading
+	rows     []results.Row
+	causes   [][]record.Cause
+}
+
+// judge gives the rows of each case, before the policy's limits and waivers.
+func (g *gate) judge(cases []*plan.Case, evidence []map[*plan.Case]*plan.Evidence) (findings []*finding) {
+	for _, c := range cases {
+		if c.Broken || c.Elsewhere {
+			continue
+		}
+		f := &finding{Case: c, failure: c.Failure, timing: evidence[0][c]}
+		if c.Name() != "" {
+			f.printed = plan.PrintedName(c.Name(), g.procs(c.Package))
+		}
+		for _, byCase := range evidence {
+			if e := byCase[c]; e != nil {
+				f.readings, f.spent, f.wants = append(f.readings, e.Readings...), f.spent+e.Spent, f.wants+e.Wants
+				if f.failure == "" {
+					f.failure = e.Failure
+				}
+			}
+		}
+		f.readings = g.complete(f)
+		for _, r := range f.readings {
+			row := results.Row(verdict.Judge[results.Verdict, results.Evidence](c.Package.Path, f.printed, r.Evidence))
+			if row.Evidence = results.Measured; r.Skipped {
+				row.Evidence = results.Unreached
+			}
+			if r.Skipped && c.Reach == plan.Identical {
+				row.Evidence, row.Note = results.Identical, "the binaries are identical"
+			}
+			f.rows = append(f.rows, row)
+		}
+		if f.Comparable() && f.Reached() && g.Unit == "" && !slices.ContainsFunc(f.readings, func(r plan.Reading) bool { return r.Rule.Gated && !r.Rule.Memory }) {
+			g.log.Warn("nothing of %s is gated but its allocations: report ns/op, or a unit such as ns/row, rows/s or reads/op", c.Name())
+		}
+		f.causes, findings = make([][]record.Cause, len(f.rows)), append(findings, f)
+	}
+	return findings
+}
+
+// complete returns a reading for each unit of the case, also for those that no instrument has measured.
+func (g *gate) complete(f *finding) (readings []plan.Reading) {
+	whole := verdict.Evidence{Unit: rule.Time, Rule: rule.Rule{Gated: true}}
+	switch {
+	case f.failure != "":
+		whole.Failed, whole.Note = true, f.failure
+	case f.NotRun:
+		whole.Note = "there was no time to run it once" + plan.MoreBudget
+	case f.Slow > 0:
+		whole.Note = fmt.Sprintf("one iteration takes about %v or more, with or without the change: it needs a --budget of at least %v, or leave it out with --bench", f.Slow, slowBudget*f.Slow)
+	case f.First == [2]*plan.Result{}:
+		whole.Skipped = true
+	default:
+		for _, unit := range f.units() {
+			if i := slices.IndexFunc(f.readings, func(r plan.Reading) bool { return r.Unit == unit }); i >= 0 {
+				readings = append(readings, f.readings[i])
+			} else {
+				readings = append(readings, plan.Reading{Evidence: g.unmeasured(f.Case, unit)})
+			}
+		}
+		return readings
+	}
+	return []plan.Reading{{Evidence: whole}}
+}
+
+// slowBudget is the runs of a slow benchmark that a verdict takes: a few pairs.
+const slowBudget = 12
+
+func (f *finding) units() (units []string) {
+	add := func(unit string) {
+		if !slices.Contains(units, unit) {
+			units = append(units, unit)
+		}
+	}
+	for _, first := range []*plan.Result{f.First[plan.Head], f.First[plan.Base]} {
+		for i := 0; first != nil && i < len(first.Units); i++ {
+			add(first.Units[i])
+		}
+	}
+	for _, r := range f.readings {
+		add(r.Unit)
+	}
+	return units
+}
+
+// unmeasured is the evidence of a unit that is not reached, or that only one side has.
+func (g *gate) unmeasured(c *plan.Case, unit string) verdict.Evidence {
+	e := verdict.Evidence{Unit: unit, Rule: g.ruleFor(c, unit)}
+	switch head := c.First[plan.Head]; {
+	case !c.Reached():
+		e.Skipped = true
+		return e
+	case head != nil && slices.Contains(head.Units, unit):
+		e.Added = true
+		return e
+	case head != nil:
+		e.Note = "it no longer reports " + unit
+	case c.Skipped:
+		e.Note = strings.TrimSuffix("skipped in "+g.snapshot.Trees[plan.Head].Name+": "+c.SkipReason, ": ")
+	default:
+		e.Note = "deleted or renamed in " + g.snapshot.Trees[plan.Head].Name
+	}
+	e.Removed, e.Rule.Gated, e.Note = true, e.Rule.Gated && !g.AllowRemoved, e.Note+allowRemovedHint
+	return e
+}
+
+// nothingRan is the error for a run without a row, which must not pass.
+func (g *gate) nothingRan() error {
+	return errors.New(strings.Join(append([]string{plan.NoMatch(g.Bench, g.Packages).Error()}, g.log.Warnings()...), "\n"))
+}
+
+// explain adds its causes to each regression, and the command that shows it again. Profiles get a fifth of the budget's length.
+func (g *gate) explain(ctx context.Context, findings []*finding) error {
+	var regressions []explain.Finding
+	var rows []*results.Row
+	var causes []*[]record.Cause
+	for _, f := range findings {
+		for i, row := range f.rows {
+			if row.Verdict == results.Regressed && len(f.readings[i].Groups) > 0 && g.Profiles != "" {
+				e := f.readings[i].Estimate
+				regressions = append(regressions, explain.Finding{Case: f.Case, Evidence: f.timing, Unit: row.Unit, Change: e.Head/e.Base - 1})
+				rows, causes = append(rows, &f.rows[i]), append(causes, &f.causes[i])
+			}
+		}
+	}
+	explainer := &explain.Explainer{Request: g.Request, Snapshot: g.snapshot, Workers: g.pool, Clock: g.clock, Log: g.log, Folder: g.Profiles}
+	explanations, err := explainer.Explain(ctx, regressions, g.Budget/5)
+	for i, x := range explanations {
+		rows[i].Note, *causes[i] = joinLines(rows[i].Note, x.Note), x.Causes
+	}
+	for _, f := range findings {
+		for i, row := range f.rows {
+			if row.Verdict == results.Regressed {
+				f.rows[i].Note = joinLines(row.Note, "to reproduce: "+g.reproduce(f.Case, row.Unit))
+			}
+		}
+	}
+	return err
+}
+
+func joinLines(lines ...string) string {
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+}

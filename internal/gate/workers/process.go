@@ -1,0 +1,158 @@
+package workers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
+	"github.com/tensorbench/tensorbench/internal/inject/worker"
+	"github.com/tensorbench/tensorbench/internal/sys/proc"
+)
+
+// process is a test binary that runs package worker.
+type process struct {
+	*os.Process
+	launch  plan.Job
+	clock   plan.Clock
+	stdin   *os.File
+	console *console
+	reaped  chan struct{} // closed once status is set
+	status  exitStatus
+	traced  bool
+
+	// From its first event.
+	started  bool
+	procs    int
+	ownClock bool
+	startup  time.Duration
+
+	clockFile  *os.File
+	born       time.Time
+	stoppedAt  time.Time // zero while it runs
+	stoppedFor time.Duration
+}
+
+type exitStatus struct {
+	text  string
+	clean bool
+}
+
+func (p *process) serves(job plan.Job) bool {
+	return p.launch.Target == job.Target && p.launch.Layout == job.Layout && slices.Equal(p.launch.Env, job.Env)
+}
+
+func (p *process) reportFile() string { return p.clockFile.Name() + ".json" }
+
+func (pool *Pool) start(ctx context.Context, job plan.Job) (_ *process, err error) {
+	binary, err := pool.Builder.Binary(ctx, job.Target, job.Layout)
+	if err != nil {
+		return nil, err
+	}
+	p := &process{launch: job, clock: pool.Clock, reaped: make(chan struct{}), born: time.Now()}
+	if p.clockFile, err = os.CreateTemp(job.Target.Tree.Scratch, "clock"); err != nil {
+		return nil, err
+	}
+	input, stdin, errIn := os.Pipe()
+	stdout, output, errOut := os.Pipe()
+	defer input.Close()
+	p.stdin = stdin
+	if err = errors.Join(errIn, errOut, p.clockFile.Truncate(8)); err == nil {
+		// TestMain may look at -test.bench to decide what it sets up.
+		args := []string{binary, "-test.run=^" + plan.WorkerTest + "$", "-test.bench=.", fmt.Sprintf("-test.short=%t", pool.Short)}
+		err = p.spawn(args, &os.ProcAttr{Dir: job.Target.Dir, Env: p.environment(), Files: []*os.File{input, output, output}})
+	}
+	if err != nil {
+		for _, file := range []*os.File{stdin, stdout, output, p.clockFile} {
+			_ = file.Close()
+		}
+		return nil, err
+	}
+	p.console = newConsole(stdout)
+	return p, nil
+}
+
+func (p *process) environment() []string {
+	t := p.launch.Target
+	env := slices.Concat(os.Environ(), t.Tree.Env, t.Work.Env, []string{
+		"PWD=" + t.Dir,
+		// As go test does. With -trimpath, a test has no other way to find its toolchain.
+		"GOROOT=" + t.Toolchain.Root, "PATH=" + filepath.Join(t.Toolchain.Root, "bin") + string(os.PathListSeparator) + os.Getenv("PATH"),
+		// The race detector would otherwise wait a second at each exit.
+		"GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE"),
+		worker.ClockVariable + "=" + p.clockFile.Name(), memprobe.ReportFileVariable + "=" + p.reportFile(),
+	}, p.launch.Env)
+	return (&exec.Cmd{Env: env}).Environ() // keeps the last of each name
+}
+
+// spawn starts the process from a thread that stays with it, as a tracer must. It closes the output in the end.
+func (p *process) spawn(args []string, attr *os.ProcAttr) error {
+	started, output := make(chan error), attr.Files[1]
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		var t *tracer
+		var err error
+		if p.launch.Watch != nil {
+			p.Process, t = startTraced(args, *attr, p.launch.Watch, output)
+		}
+		if p.traced = t != nil; !p.traced {
+			attr.Sys = proc.Attributes()
+			p.Process, err = os.StartProcess(args[0], args, attr)
+		}
+		if started <- err; err != nil {
+			return
+		}
+		if p.traced {
+			p.status = t.follow()
+		} else if state, err := p.Wait(); err == nil {
+			p.status = exitStatus{state.String(), state.Success()}
+		}
+		proc.Kill(p.Process) // what it has left of its group
+		close(p.reaped)
+		// A child that left the group may hold the pipe open for good.
+		writeEvent(output, worker.Event{Kind: exited})
+		_ = output.Close()
+	}()
+	return <-started
+}
+
+// send does not wait for a worker that does not read. One that has died is noticed by its events.
+func (p *process) send(message any) {
+	line, _ := json.Marshal(message)
+	if line = append(line, '\n'); len(line) < 512 {
+		_, _ = p.stdin.Write(line)
+		return
+	}
+	go func() { _, _ = p.stdin.Write(line) }()
+}
+
+// stop lets TestMain tear down, and then ends whatever is left of the process group.
+func (p *process) stop() {
+	p.resume()
+	_ = p.stdin.Close()
+	p.console.discard()
+	p.waitOrKill(5 * time.Second)
+	_ = errors.Join(p.clockFile.Close(), os.Remove(p.clockFile.Name()), os.Remove(p.reportFile()))
+	_ = p.Release()
+}
+
+func (p *process) waitOrKill(patience time.Duration) {
+	select {
+	case <-p.reaped:
+	case <-time.After(patience):
+		proc.Kill(p.Process)
+		<-p.reaped
+	}
+}
+
+// ownTime is how long the process had been running at that moment.
+func (p *process) ownTime(at time.Time) time.Duration { return at.Sub(p.born) - p.stoppedFor }

@@ -1,0 +1,251 @@
+package workers
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/perf/benchunit"
+
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
+	"github.com/tensorbench/tensorbench/internal/inject/worker"
+	"github.com/tensorbench/tensorbench/internal/sys/proc"
+)
+
+// session is one job in one process. It turns the events into an outcome.
+type session struct {
+	*process
+	job     plan.Job
+	outcome *plan.Outcome
+	request int // the index of the one being answered
+	ended   bool
+
+	waiting string // the benchmark that waits for a release
+	running string // the benchmark that has begun, until it ends
+	paired  bool   // running takes turns
+
+	heard     time.Duration // on the gate's clock, less the time that this side was stopped
+	began     time.Duration // on the worker's clock, as are the next two
+	lastEnded time.Duration
+	lead      time.Duration
+	trace     plan.Trace
+}
+
+func newSession(p *process, job plan.Job) *session {
+	s := &session{process: p, job: job}
+	s.outcome = &plan.Outcome{Results: map[string]*plan.Result{}, Failures: map[string]string{}, Skips: map[string]string{}}
+	if p.traced {
+		s.outcome.Trace = &s.trace
+	}
+	if s.hear(); p.started {
+		s.lastEnded = p.ownTime(time.Now())
+		s.ask()
+	}
+	return s
+}
+
+func (s *session) hear() { s.heard = s.clock.Now() - s.stoppedFor }
+
+func (s *session) overdue() bool { return s.clock.Now()-s.stoppedFor-s.heard > s.job.Timeout }
+
+func (s *session) ask() {
+	if s.ended = s.request == len(s.job.Requests); !s.ended {
+		s.send(s.job.Requests[s.request])
+	}
+}
+
+// place names the waiting point in a way that both sides share, although a rename gives them different names.
+func (s *session) place() [2]int {
+	return [2]int{s.request, s.job.Requests[s.request].Runs[s.waiting].Wait}
+}
+
+// advance lets the worker run until it waits or the job ends.
+func (s *session) advance(ctx context.Context) error {
+	return s.until(ctx, func() bool { return s.waiting != "" })
+}
+
+func (s *session) until(ctx context.Context, reached func() bool) error {
+	tick := time.NewTicker(min(s.job.Timeout/4+1, 100*time.Millisecond))
+	defer tick.Stop()
+	for !s.ended && !reached() {
+		select {
+		case e := <-s.console.events:
+			if err := s.handle(e); err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			proc.Kill(s.Process)
+			return ctx.Err()
+		case <-tick.C:
+			if len(s.console.events) == 0 && s.overdue() {
+				s.timeOut()
+			}
+		}
+	}
+	return nil
+}
+
+// poll handles the events that have come, up to the end of the running benchmark.
+func (s *session) poll() error {
+	for s.running != "" && !s.ended {
+		select {
+		case e := <-s.console.events:
+			if err := s.handle(e); err != nil {
+				return err
+			}
+		default:
+			return nil
+		}
+	}
+	return nil
+}
+
+func (s *session) release(skip bool) {
+	if s.waiting == "" {
+		return
+	}
+	if s.hear(); !skip {
+		s.running, s.began = s.waiting, s.ownTime(time.Now())
+	}
+	s.waiting = ""
+	s.send(worker.Release{Skip: skip})
+}
+
+func (s *session) handle(e event) error {
+	now := s.ownTime(e.at)
+	switch e.Kind {
+	case worker.Started:
+		s.started, s.procs, s.ownClock, s.startup = true, e.Procs, e.OwnClock, now
+		s.hear()
+		s.ask()
+	case worker.Began:
+		s.running, s.began, s.lead, s.paired = e.Name, now, now-s.lastEnded, false
+		s.hear()
+	case worker.Waiting:
+		s.running, s.waiting, s.lead, s.paired = "", e.Name, now-s.lastEnded, false
+	case worker.Printed:
+		s.read(e, now)
+	case worker.Omitted:
+		s.outcome.Partial = true
+	case worker.Done:
+		if e.Text != "" {
+			return errors.New(e.Text)
+		}
+		s.readReport()
+		s.running = ""
+		s.request++
+		s.hear()
+		s.ask()
+	case exited:
+		s.waitOrKill(time.Second)
+		s.crash(plan.Crash{Message: describeExit(s.status.text, s.console.text()), Clean: s.status.clean})
+	case hitTimed, hitUntimed:
+		s.trace.Touched, s.trace.Timed = true, s.trace.Timed || e.Kind == hitTimed
+	case timerReset:
+		s.trace.Timed = false
+	case opened:
+		s.trace.Opened = append(s.trace.Opened, e.Text)
+	case spawned:
+		s.trace.Spawned = true
+	}
+	return nil
+}
+
+// read takes one piece of what package testing prints.
+func (s *session) read(e event, now time.Duration) {
+	first, rest, _ := strings.Cut(e.Text, "\n")
+	if name, failed := strings.CutPrefix(first, "--- FAIL: "); failed {
+		if name == plan.PrintedName(s.running, s.procs) {
+			name = s.running
+		}
+		message := cmp.Or(unindent(rest), e.log)
+		// Go reports each ancestor of a failed benchmark as failed too.
+		if message != "" || !slices.ContainsFunc(slices.Collect(maps.Keys(s.outcome.Failures)), func(other string) bool { return strings.HasPrefix(other, name+"/") }) {
+			s.list(name)
+			s.outcome.Failures[name] = s.job.Target.Tree.Relative(cmp.Or(message, "it failed without a message"))
+		}
+		s.running = ""
+	} else if name, skipped := strings.CutPrefix(first, "--- SKIP: "); skipped {
+		s.outcome.Skips[name] = cmp.Or(unindent(rest), e.log)
+	} else if r := parseResult(first); r != nil && s.running != "" {
+		r.Wall, r.Lead, r.Paired, r.Trace = max(now-s.began, 0), max(s.lead, 0), s.paired, s.trace
+		r.Timed, r.Switches, r.Excess, r.Cut = e.Timed, e.Switches, e.Excess, e.Cut
+		s.list(s.running)
+		s.outcome.Results[s.running] = r
+		s.running, s.lastEnded, s.trace.Timed = "", now, false
+		s.hear()
+	}
+}
+
+func (s *session) list(name string) {
+	if s.outcome.Results[name] == nil && s.outcome.Failures[name] == "" {
+		s.outcome.Names = append(s.outcome.Names, name)
+	}
+}
+
+func unindent(text string) string {
+	return plan.FirstLines(strings.ReplaceAll(text[:min(len(text), maxLogBytes)], "\n    ", "\n"), 8)
+}
+
+// parseResult reads the numbers that follow a name, or returns nil.
+func parseResult(line string) *plan.Result {
+	fields := strings.Fields(line)
+	if len(fields)%2 == 0 {
+		return nil
+	}
+	r := &plan.Result{Values: map[string]float64{}}
+	if r.Iterations, _ = strconv.Atoi(fields[0]); r.Iterations <= 0 {
+		return nil
+	}
+	for pair := range slices.Chunk(fields[1:], 2) {
+		value, err := strconv.ParseFloat(pair[0], 64)
+		if err != nil {
+			return nil
+		}
+		value, unit := benchunit.Tidy(value, pair[1])
+		if _, repeated := r.Values[unit]; !repeated {
+			r.Units, r.Values[unit] = append(r.Units, unit), value
+		}
+	}
+	return r
+}
+
+func (s *session) readReport() {
+	var report memprobe.Report
+	if data, err := os.ReadFile(s.reportFile()); err == nil && json.Unmarshal(data, &report) == nil {
+		s.outcome.Memory = append(s.outcome.Memory, &report)
+		_ = os.Remove(s.reportFile())
+	}
+}
+
+func (s *session) timeOut() {
+	s.resume()
+	proc.DumpStacks(s.Process)
+	for deadline, gone := time.After(2*time.Second), false; !gone; {
+		select {
+		case e := <-s.console.events:
+			gone = e.Kind == exited
+		case <-deadline:
+			gone = true
+		}
+	}
+	s.waitOrKill(0)
+	s.crash(plan.Crash{Message: describeHang(s.job.Timeout, s.console.text()), TimedOut: true})
+}
+
+func (s *session) crash(c plan.Crash) {
+	if s.started {
+		c.Name = cmp.Or(s.running, s.job.Requests[s.request].Function)
+		s.list(c.Name)
+	}
+	c.Message = s.job.Target.Tree.Relative(c.Message)
+	s.outcome.Crash, s.ended, s.running, s.waiting = &c, true, "", ""
+}

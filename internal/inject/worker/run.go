@@ -1,0 +1,191 @@
+package worker
+
+import (
+	"bytes"
+	"flag"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Package testing calls its matcher at each b.Run, with one part of the name at a
+// time. namePattern is a -test.skip pattern that spells out the whole name: its
+// nth alternative passes the first n parts, and lets the matcher decide at the last.
+const (
+	innerPart = "tensorbench-inner"
+	lastPart  = "tensorbench-last"
+	maxDepth  = 64
+)
+
+var namePattern = func() string {
+	var alternatives []string
+	for depth := 0; depth < maxDepth; depth++ {
+		alternatives = append(alternatives, strings.Repeat(innerPart+"/", depth)+lastPart)
+	}
+	return strings.Join(alternatives, "|")
+}()
+
+// driver steers package testing through one request.
+type driver struct {
+	Request
+	send     func(Event)
+	patterns map[string]*regexp.Regexp
+	pending  map[string]int // how many selected benchmarks that have not run lie at or below each name
+	parts    []string
+	began    time.Time
+	listed   bool
+	current  string    // the benchmark that began last, until it has a result
+	switches int       // of the timer, before current began
+	since    time.Time // when current began
+	ramp     ramp
+	err      error
+}
+
+// run goes through package testing's own runner, the only way to get to a sub-benchmark.
+func run(req Request, benchmark testing.InternalBenchmark, send func(Event)) error {
+	for name, value := range map[string]string{
+		"test.bench":    req.Pattern,
+		"test.skip":     namePattern,
+		"test.v":        strconv.FormatBool(req.Verbose),
+		"test.count":    "1",
+		"test.benchmem": "true",
+	} {
+		if err := flag.Set(name, value); err != nil {
+			return err
+		}
+	}
+	d := &driver{Request: req, send: send, began: time.Now(), patterns: map[string]*regexp.Regexp{}, pending: map[string]int{}}
+	for name := range req.Runs {
+		d.count(name, 1)
+	}
+	testing.RunBenchmarks(d.match, []testing.InternalBenchmark{benchmark})
+	d.awaitPanic()
+	return d.err
+}
+
+func (d *driver) count(name string, n int) {
+	for i := range name + "/" {
+		if i == len(name) || name[i] == '/' {
+			d.pending[name[:i]] += n
+		}
+	}
+}
+
+func (d *driver) match(pattern, part string) (bool, error) {
+	switch pattern {
+	case innerPart:
+		d.parts = append(d.parts, part)
+		return true, nil
+	case lastPart:
+		name := strings.Join(append(d.parts, part), "/")
+		d.parts = d.parts[:0]
+		return !d.begin(name), nil
+	}
+	d.parts = d.parts[:0] // the user's pattern comes first at each b.Run
+	re := d.patterns[pattern]
+	if re == nil {
+		var err error
+		if re, err = regexp.Compile(pattern); err != nil {
+			return false, err
+		}
+		d.patterns[pattern] = re
+	}
+	return re.MatchString(part), nil
+}
+
+// begin reports whether the benchmark runs. It is also called for each of its ancestors' names.
+func (d *driver) begin(name string) bool {
+	selected := d.Runs[name]
+	switch {
+	case name != d.Function && !strings.HasPrefix(name, d.Function+"/"):
+		return true // package testing is checking the pattern
+	case !d.listed:
+		d.listed = true // it lists the top-level benchmarks before it runs them
+		return true
+	case d.err != nil || slices.Contains(d.Skip, name):
+		return false
+	case d.Limit > 0 && time.Since(d.began) > d.Limit:
+		d.send(Event{Kind: Omitted})
+		return false
+	case d.Runs != nil && d.pending[name] <= 0 && (!d.Siblings || d.pending[d.Function] <= 0):
+		return false
+	}
+	parent := receiverOf("Run", "")
+	if parent == nil {
+		d.err = errUnknownTesting
+		return false
+	}
+	if strings.HasPrefix(parent.Name()+"/", name+"/") {
+		return true // an ancestor, which is running
+	}
+	if !strings.HasPrefix(name, d.current+"/") {
+		d.awaitPanic()
+	}
+	if selected.Wait != 0 && d.pending[name] > 0 {
+		d.send(Event{Kind: Waiting, Name: name})
+		var release Release
+		if receive(&release) != nil || release.Skip {
+			return false
+		}
+	} else {
+		d.send(Event{Kind: Began, Name: name})
+	}
+	if d.current = name; d.Memory == "" {
+		d.switches, d.since = timerSwitches(), time.Now()
+	}
+	d.err = steer(parent, selected, d)
+	return d.err == nil
+}
+
+// Write takes what package testing prints, so a benchmark's own prints cannot split a result.
+func (d *driver) Write(text []byte) (int, error) {
+	selected, isSelected := d.Runs[d.current]
+	printed := Event{Kind: Printed, Text: string(text)}
+	switch {
+	case bytes.HasSuffix(text, []byte("\t")):
+		// The name is printed between the first iteration of a b.N loop and the real run.
+		b := receiverOf("run", d.current)
+		if b == nil || d.Memory != "" {
+			break
+		}
+		if d.ramp = (ramp{first: time.Since(d.since)}); selected.Iterations == 0 {
+			d.ramp.length = selected.Length
+		} else if selected.Length > 0 {
+			pretendRampUp(b, selected)
+		}
+		d.ramp.watch(b)
+	case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("0\t")):
+		d.awaitPanic() // no iterations
+	case bytes.HasSuffix(text, []byte("\n")) && bytes.Contains(text, []byte("\t")):
+		if isSelected {
+			d.count(d.current, -1)
+		}
+		if b := receiverOf("run", d.current); b != nil && d.Memory == "" {
+			printed.Timed, printed.Switches, printed.Excess = b.Elapsed(), timerSwitches()-d.switches, d.ramp.excess()
+			if printed.Cut = d.ramp.cut; printed.Cut {
+				printed.Timed = d.ramp.timed
+			}
+		}
+		d.current = ""
+	}
+	d.send(printed)
+	return len(text), nil
+}
+
+// awaitPanic lets a benchmark that has panicked end the process. Package testing
+// first tells its parent to go on, and the next benchmark would often start in time to get the blame.
+func (d *driver) awaitPanic() {
+	if d.current == "" || d.Memory != "" {
+		return
+	}
+	dump := make([]byte, 1<<20)
+	for _, goroutine := range bytes.Split(dump[:runtime.Stack(dump, true)], []byte("\n\n")) {
+		if bytes.Contains(goroutine, []byte("\npanic(")) && bytes.Contains(goroutine, []byte("testing.(*B).runN")) {
+			time.Sleep(time.Minute)
+		}
+	}
+}

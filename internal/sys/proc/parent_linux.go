@@ -1,0 +1,8 @@
+package proc
+
+import "syscall"
+
+func dieWithParent(attr *syscall.SysProcAttr) *syscall.SysProcAttr {
+	attr.Pdeathsig = syscall.SIGKILL
+	return attr
+}
