@@ -41,13 +41,17 @@ func Compare(base, head *Set, opts ...Option) (*Comparison, error) {
 	for _, m := range matches {
 		c.addRows(m)
 	}
+	c.addUnreached()
 	c.estimateAll()
 	var rows []Row
 	var gated []Verdict
 	for _, p := range c.rows {
 		row := Row(verdict.Judge[Verdict, Evidence](p.Package, p.Name, p.Evidence))
-		if row.Verdict == Inconclusive && row.Gated && !p.Estimate.Bounded() {
+		if row.Verdict == Inconclusive && row.Gated && !p.Estimate.Bounded() && row.Note == "" {
 			row.Note = fmt.Sprintf("too few samples to show a change of any size: use -count %d or more", c.samplesNeeded)
+		}
+		if p.Skipped {
+			row.Evidence = Unreached
 		}
 		if rows = append(rows, row); row.Gated {
 			gated = append(gated, row.Verdict)
@@ -112,6 +116,26 @@ func (c *comparer) addRows(m *match) {
 	if !anyGated && m.base != nil && m.head != nil {
 		c.warnings = append(c.warnings, fmt.Sprintf("nothing of %s is gated: report ns/op, or declare a unit's direction with a line such as \"Unit NAME better=lower\"", m.fullName()))
 	}
+}
+
+// addUnreached gives a row to each benchmark that a gate run has skipped. Only that run's own base can vouch for it.
+func (c *comparer) addUnreached() {
+	for _, id := range c.head.Unreached {
+		if c.base.Find(id) != nil || c.head.Find(id) != nil {
+			continue
+		}
+		e := verdict.Evidence{Unit: rule.Time, Rule: rule.Rule{Gated: true}, Skipped: c.paired()}
+		if !e.Skipped {
+			e.Note = "the gate run that saved " + c.head.Source + " did not measure it: pass --all to that run"
+		}
+		c.rows = append(c.rows, pendingRow{id, e})
+	}
+}
+
+// paired reports whether one gate run has saved both sides.
+func (c *comparer) paired() bool {
+	run := c.base.Config[benchtext.PairingKey]
+	return len(run) == 1 && slices.Equal(run, c.head.Config[benchtext.PairingKey])
 }
 
 func median(s *benchtext.Series) float64 {
@@ -189,11 +213,10 @@ func (c *comparer) estimateAll() {
 }
 
 func (c *comparer) estimate(m measuredRow, alpha float64) stats.Estimate {
-	run := c.base.Config[benchtext.PairingKey]
 	switch {
 	case m.exact:
 		return stats.Exact(m.base, m.head)
-	case len(run) == 1 && slices.Equal(run, c.head.Config[benchtext.PairingKey]) && len(m.base) == len(m.head):
+	case c.paired() && len(m.base) == len(m.head):
 		groups := make([]stats.Group, len(m.base))
 		for i := range groups {
 			groups[i] = stats.Group{{Base: m.base[i], Head: m.head[i], Iterations: 1}}

@@ -128,3 +128,13 @@ func TestManyNoisyRowsRarelyRaiseAFalseAlarm(t *testing.T) {
 		t.Errorf("%d false alarms in 100 comparisons", alarms)
 	}
 }
+
+func TestOnlyItsOwnRunVouchesForAnUnreachedBenchmark(t *testing.T) {
+	const saved = "tensorbench-pairs: %d\n--- UNREACHED: BenchmarkA-2\n"
+	for run, want := range []results.Verdict{results.Unchanged, results.Inconclusive} {
+		rows := compare(t, fmt.Sprintf(saved, 0), fmt.Sprintf(saved, run)).Benchmarks
+		if len(rows) != 1 || rows[0].Verdict != want {
+			t.Errorf("got %+v, want one %s row", rows, want)
+		}
+	}
+}

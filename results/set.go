@@ -21,7 +21,7 @@ func Read(name string, r io.Reader) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(out.Benchmarks) == 0 && len(out.Failures) == 0 {
+	if len(out.Benchmarks) == 0 && len(out.Failures) == 0 && len(out.Unreached) == 0 {
 		return nil, fmt.Errorf("%s: %w; save the output of go test -bench, and check that its pattern matches a benchmark that does not skip",
 			name, ErrNoBenchmarks)
 	}

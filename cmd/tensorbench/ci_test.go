@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tensorbench/tensorbench/results"
 )
 
 func inRepository(t *testing.T, name string) string {
@@ -374,12 +376,13 @@ func TestKubernetesJob(t *testing.T) {
 	}
 	readYAML(t, "ci/kubernetes.yaml", &job)
 	p, _ := shardedProject(t)
+	unchanged := verdicts{"BenchmarkA-2": results.Unchanged, "BenchmarkB-2": results.Unchanged, "BenchmarkC-2": results.Unchanged}
 	pod := job.Spec.Template.Spec.Containers[0]
 	var env []string
 	for _, variable := range pod.Env {
 		env = append(env, variable.Name+"="+variable.Value)
 	}
-	// With no change, each pod only builds and lists its benchmarks.
+	// With no change, each pod only lists its benchmarks.
 	env = append(env, "REPOSITORY="+p.root, "HEAD="+p.git("rev-parse", "HEAD"))
 	var logs string
 	for index := range job.Spec.Completions {
@@ -387,5 +390,5 @@ func TestKubernetesJob(t *testing.T) {
 		o := p.execute(p.withCommandOnPath(cmd, append(env, fmt.Sprint("JOB_COMPLETION_INDEX=", index))...)).want(0)
 		logs += o.stderr + o.stdout
 	}
-	p.run("merge", saved(t, "logs", logs)).want(0, "BenchmarkA-2", "BenchmarkB/sub-2", "BenchmarkC-2")
+	p.run("merge", "--format=json", saved(t, "logs", logs)).want(0).wantVerdicts("sec/op", unchanged)
 }

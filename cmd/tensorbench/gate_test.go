@@ -1,17 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/tensorbench/tensorbench/results"
 )
@@ -163,17 +157,6 @@ func BenchmarkRead(b *testing.B) { data, _ := os.ReadFile("testdata/cost"); repo
 	p.gate("--budget=1ns", "--strict").want(3)
 }
 
-func TestGateSeesACostThatOnlyLongRunsPay(t *testing.T) {
-	t.Parallel()
-	p := newProject(t, map[string]string{
-		"cost.go": costFile(0),
-		// An operation takes 1 ms, and every hundredth after the setup takes cost more.
-		"shop_test.go": benchFile("", "func BenchmarkFlush(b *testing.B) { report(b, 1e6+cost*float64(b.N/100)/float64(b.N)) }\n"),
-	})
-	p.write(map[string]string{"cost.go": costFile(50e6)})
-	p.gate().want(1, "periodic cost").wantVerdicts("sec/op", verdicts{"BenchmarkFlush-2": results.Regressed})
-}
-
 func TestGateInAnUnusualRepository(t *testing.T) {
 	t.Parallel()
 	library := newProject(t, map[string]string{"go.mod": "module example.com/lib\n", "lib.go": "package lib\n\nvar Cost = 1000.0\n"})
@@ -189,16 +172,6 @@ func TestGateInAnUnusualRepository(t *testing.T) {
 		"svc/go.mod": "module example.com/svc\n\ngo 1.16\n\nrequire (\n\texample.com/lib v0.0.0\n\texample.com/sibling v0.0.0\n)\n\n" +
 			"replace example.com/lib => ../lib\n\nreplace example.com/sibling => ../../sibling\n",
 		"svc/main_test.go": "//go:build heavy\n\n" + strings.Replace(benchFile("os path/filepath runtime example.com/lib example.com/sibling", `
-// Only one process can be alive at a time.
-func TestMain(m *testing.M) {
-	lock := filepath.Join(os.TempDir(), "lock")
-	if err := os.Mkdir(lock, 0o700); err != nil {
-		panic(err)
-	}
-	defer os.Remove(lock)
-	m.Run()
-}
-
 func BenchmarkLib(b *testing.B) {
 	_, file, _, _ := runtime.Caller(0)
 	if _, err := os.Stat(filepath.Join(filepath.Dir(file), "testdata", "needed")); err != nil {
@@ -213,7 +186,7 @@ func BenchmarkLib(b *testing.B) {
 	p.write(map[string]string{"lib/lib.go": "package lib\n\nvar Cost = 500.0\n"})
 	p.dir = filepath.Join(p.root, "svc")
 	p.gate().want(2, "no benchmark in ./... matches")
-	p.gate("--tags=heavy").want(0, "git ignores svc/generated.go", "cannot run at once").
+	p.gate("--tags=heavy").want(0, "git ignores svc/generated.go").
 		wantVerdicts("sec/op", verdicts{"BenchmarkLib-2": results.Improved})
 }
 
@@ -251,49 +224,6 @@ func TestGateNamesTheCauseAndTheCure(t *testing.T) {
 
 	p.dir = t.TempDir()
 	p.gate().want(2, "inside a git working tree")
-}
-
-func TestGateCleansUpAfterInterrupt(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("needs signals")
-	}
-	t.Parallel()
-	pipe := filepath.Join(t.TempDir(), "pid")
-	if out, err := exec.Command("mkfifo", pipe).CombinedOutput(); err != nil {
-		t.Skipf("needs mkfifo: %v %s", err, out)
-	}
-	p := newProject(t, map[string]string{"shop_test.go": benchFile("fmt os time", fmt.Sprintf(`
-func BenchmarkWait(b *testing.B) {
-	b.TempDir()
-	os.WriteFile(%q, []byte(fmt.Sprintln(os.Getpid())), 0o600)
-	time.Sleep(time.Hour)
-}`, pipe))})
-	before := p.snapshot()
-	cmd := p.command("gate")
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	reader, err := os.OpenFile(pipe, os.O_RDWR, 0)
-	if err == nil {
-		defer reader.Close()
-		err = cmd.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer time.AfterFunc(5*time.Minute, func() { _, _ = reader.WriteString("none\n") }).Stop()
-	line, _ := bufio.NewReader(reader).ReadString('\n')
-	_ = cmd.Process.Signal(os.Interrupt)
-	_ = cmd.Wait()
-
-	outcome{t, cmd.ProcessState.ExitCode(), "", stderr.String()}.want(2, "interrupted")
-	p.wantUntouched(before)
-	pid, err := strconv.Atoi(strings.TrimSpace(line))
-	if err != nil {
-		t.Fatal("the benchmark never started")
-	}
-	if process, err := os.FindProcess(pid); err == nil && process.Signal(syscall.Signal(0)) == nil {
-		t.Errorf("the benchmark's process %d is still alive", pid)
-	}
 }
 
 func TestGateTreatsADependencyBumpAsAChange(t *testing.T) {

@@ -74,7 +74,7 @@ func readResults(cmd *cobra.Command, path string) (*record.Record, *benchtext.Ou
 		return nil, nil, err
 	}
 	out, err := benchtext.Read(name, bytes.NewReader(data))
-	if err == nil && len(out.Benchmarks)+len(out.Failures) == 0 {
+	if err == nil && len(out.Benchmarks)+len(out.Failures)+len(out.Unreached) == 0 {
 		err = fmt.Errorf("%s holds neither the JSON of gate, merge or compare, nor the output of go test -bench", name)
 	}
 	return nil, out, err

@@ -149,7 +149,6 @@ func manualProject(t *testing.T) *project {
 	origin := t.TempDir()
 	p.git("clone", "--quiet", "--bare", ".", origin)
 	p.git("remote", "add", "origin", origin)
-	p.env = []string{"XDG_CACHE_HOME=" + t.TempDir(), "GOCACHE=" + strings.TrimSpace(p.shell("go env GOCACHE").stdout)}
 	return p
 }
 

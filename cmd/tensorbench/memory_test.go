@@ -200,7 +200,7 @@ func TestGateMemoryPassesAHarmlessEdit(t *testing.T) {
 	t.Parallel()
 	p, saved := memoryProject(t), t.TempDir()
 	p.write(map[string]string{"shop.go": fmt.Sprintf(memorySubject, false, 2)})
-	p.wantSameFromCompare(p.gate("--memory", ampleBudget, "--save", saved).want(0).wantMemory(4, nil), saved)
+	p.wantSameFromCompare(p.gate("--memory", "--all", ampleBudget, "--save", saved).want(0).wantMemory(4, nil), saved)
 }
 
 func TestGateMemoryLeavesOutTheSetupOfAWorkload(t *testing.T) {

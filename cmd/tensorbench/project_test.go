@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -26,6 +27,12 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+// goCache is asked for once, since each project has a cache folder of its own.
+var goCache = sync.OnceValue(func() string {
+	out, _ := exec.Command("go", "env", "GOCACHE").Output()
+	return strings.TrimSpace(string(out))
+})
+
 // project is a real git repository with a Go module that does not import tensorbench.
 type project struct {
 	t    *testing.T
@@ -33,6 +40,8 @@ type project struct {
 	dir  string // where commands run
 	temp string // the command's TMPDIR
 	env  []string
+
+	cache string // the command's XDG_CACHE_HOME
 }
 
 // newProject commits the files, and a go.mod unless they have their own, on main.
@@ -41,7 +50,7 @@ func newProject(t *testing.T, files map[string]string) *project {
 	if testing.Short() {
 		t.Skip("builds test binaries")
 	}
-	p := &project{t: t, root: filepath.Join(t.TempDir(), "my repo"), temp: t.TempDir()}
+	p := &project{t: t, root: filepath.Join(t.TempDir(), "my repo"), temp: t.TempDir(), cache: t.TempDir()}
 	p.dir = p.root
 	p.write(map[string]string{"go.mod": "module example.com/shop\n\ngo 1.24\n"})
 	p.write(files)
@@ -111,7 +120,7 @@ func (p *project) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(self, args...)
 	cmd.Dir = p.dir
 	cmd.Env = append(cmd.Environ(), asCommand+"=1", "TMPDIR="+p.temp, "GOMAXPROCS=2", "GITHUB_BASE_REF=", "CI_MERGE_REQUEST_DIFF_BASE_SHA=",
-		"CI_MERGE_REQUEST_TARGET_BRANCH_SHA=", "CI_NODE_INDEX=", "JOB_COMPLETION_INDEX=", "SLURM_ARRAY_TASK_ID=")
+		"CI_MERGE_REQUEST_TARGET_BRANCH_SHA=", "CI_NODE_INDEX=", "JOB_COMPLETION_INDEX=", "SLURM_ARRAY_TASK_ID=", "XDG_CACHE_HOME="+p.cache, "GOCACHE="+goCache())
 	cmd.Env = append(cmd.Env, p.env...)
 	return cmd
 }
@@ -178,6 +187,18 @@ func (o outcome) comparison() results.Comparison {
 		o.t.Fatalf("%v\n%s%s", err, o.stdout, o.stderr)
 	}
 	return c
+}
+
+// row returns the one of that benchmark and unit.
+func (o outcome) row(name, unit string) results.Row {
+	o.t.Helper()
+	for _, row := range o.comparison().Benchmarks {
+		if row.Name == name && row.Unit == unit {
+			return row
+		}
+	}
+	o.t.Fatalf("there is no row of %s in %s:\n%s", name, unit, o.stdout)
+	return results.Row{}
 }
 
 // wantVerdicts checks all rows of one unit, by name.

@@ -11,13 +11,13 @@ import (
 	"github.com/tensorbench/tensorbench/results"
 )
 
-// shardedProject has three benchmarks, of which its second commit slows one.
+// shardedProject has three benchmarks. Its second commit reaches all of them, and slows one.
 func shardedProject(t *testing.T) (p *project, want verdicts) {
 	t.Helper()
 	p = newProject(t, map[string]string{"cost.go": costFile(1000), "shop_test.go": benchFile("", `
-func BenchmarkA(b *testing.B) { report(b, 1000) }
+func BenchmarkA(b *testing.B) { report(b, min(cost, 1000)) }
 func BenchmarkB(b *testing.B) { b.Run("sub", func(b *testing.B) { report(b, cost) }) }
-func BenchmarkC(b *testing.B) { report(b, 1000) }
+func BenchmarkC(b *testing.B) { report(b, min(cost, 1000)) }
 `)})
 	p.write(map[string]string{"cost.go": costFile(2000)})
 	p.commit()

@@ -51,6 +51,9 @@ func (f *finding) writeText(out *bytes.Buffer, side int) {
 	case f.failure != "":
 		fmt.Fprintf(out, "--- FAIL: %s\n    %s\n", f.printed, strings.ReplaceAll(f.failure, "\n", "\n    "))
 		return
+	case !slices.ContainsFunc(f.readings, func(r plan.Reading) bool { return !r.Skipped }):
+		fmt.Fprintf(out, "%s%s\n", benchtext.UnreachedMark, f.printed)
+		return
 	}
 	lines := 0
 	for _, r := range f.readings {

@@ -170,11 +170,15 @@ func (d *driver) Write(text []byte) (int, error) {
 				printed.Timed = d.ramp.timed
 			}
 		}
+		d.awaitPanic() // a single iteration has a result even if it panics
 		d.current = ""
 	}
 	d.send(printed)
 	return len(text), nil
 }
+
+// dump is not on the heap, where it would move the next collection.
+var dump [1 << 20]byte
 
 // awaitPanic lets a benchmark that has panicked end the process. Package testing
 // first tells its parent to go on, and the next benchmark would often start in time to get the blame.
@@ -182,8 +186,7 @@ func (d *driver) awaitPanic() {
 	if d.current == "" || d.Memory != "" {
 		return
 	}
-	dump := make([]byte, 1<<20)
-	for _, goroutine := range bytes.Split(dump[:runtime.Stack(dump, true)], []byte("\n\n")) {
+	for _, goroutine := range bytes.Split(dump[:runtime.Stack(dump[:], true)], []byte("\n\n")) {
 		if bytes.Contains(goroutine, []byte("\npanic(")) && bytes.Contains(goroutine, []byte("testing.(*B).runN")) {
 			time.Sleep(time.Minute)
 		}

@@ -19,6 +19,7 @@ type Output struct {
 	Benchmarks []*Benchmark // in order of first appearance
 	Failures   []Failure
 	Skips      []Failure
+	Unreached  []ID                // named by a gate run that had no need to measure them
 	Units      map[string]Unit     // from Unit lines, by normalised unit
 	Config     map[string][]string // the distinct values of the keys that matter to us
 
@@ -27,6 +28,9 @@ type Output struct {
 
 // PairingKey marks two files whose nth samples were measured as a pair.
 const PairingKey = "tensorbench-pairs"
+
+// UnreachedMark starts the line that stands for a benchmark which the change does not reach.
+const UnreachedMark = "--- UNREACHED: "
 
 // MachineKeys are the configuration lines that describe the machine.
 var MachineKeys = []string{"goos", "goarch", "cpu"}

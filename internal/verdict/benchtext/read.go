@@ -159,6 +159,14 @@ func (r *reader) addResult(id ID, result *benchfmt.Result) error {
 	return nil
 }
 
+func (r *reader) addUnreached(id ID) error {
+	if r.series++; r.series > maxSeries || len(id.Name) > maxNameBytes {
+		return fmt.Errorf("past the limits of %d rows and %d bytes a name", maxSeries, maxNameBytes)
+	}
+	r.out.Unreached = append(r.out.Unreached, ID{id.Package, strings.Clone(id.Name)})
+	return nil
+}
+
 func (r *reader) addUnitLine(line string) error {
 	if !strings.Contains(line, " better=") && !strings.Contains(line, " assume=") {
 		return nil // a print that happens to start with "Unit"

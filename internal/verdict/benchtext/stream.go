@@ -46,6 +46,9 @@ func (s *stream) readLine(line string) error {
 	if key, value, ok := strings.Cut(text, ":"); ok && s.readConfig(key, strings.TrimSpace(value)) {
 		return nil
 	}
+	if name, ok := strings.CutPrefix(text, UnreachedMark); ok && len(s.out.Config[PairingKey]) > 0 {
+		return s.addUnreached(ID{s.pkg, name})
+	}
 	if strings.HasPrefix(text, "Unit ") {
 		return s.addUnitLine(text)
 	}

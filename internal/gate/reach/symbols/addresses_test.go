@@ -92,3 +92,28 @@ func TestAddressesRefusesPluginHosts(t *testing.T) {
 		t.Errorf("got the error %v, want one about dynamic linking", err)
 	}
 }
+
+func TestReturnsFollowEachCall(t *testing.T) {
+	binary, hit := linkEdits(t, "-ldflags=-w"), module+"/body.Hit"
+	returns, err := Returns(binary, []string{hit})
+	if err != nil {
+		t.Fatal(err)
+	}
+	listing, err := goCommand(".", "tool", "objdump", "-s", "^"+hit+"$", binary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got, want []string
+	lines := strings.Split(string(listing), "\n")
+	for i, line := range lines {
+		if strings.Contains(line, "CALL ") {
+			want = append(want, strings.Fields(lines[i+1])[1])
+		}
+	}
+	for _, address := range returns[hit] {
+		got = append(got, fmt.Sprintf("%#x", address))
+	}
+	if len(want) == 0 || !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

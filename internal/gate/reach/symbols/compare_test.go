@@ -281,6 +281,10 @@ func TestCompare(t *testing.T) {
 			check("ReachesAtStart", d.ReachesAtStart(), e.atStart)
 			check("Reaches(Hit)", d.Reaches(path, "Hit"), !e.unreached)
 			check("Reaches(Miss)", d.Reaches(path, "Miss"), false)
+			if !e.empty && !e.startup && !e.native {
+				check("SharesWithStart(Hit)", d.SharesWithStart(path, "Hit"), true)
+				check("SharesWithStart(Miss)", d.SharesWithStart(path, "Miss"), false)
+			}
 			check("Reaches(Unknown)", d.Reaches(path, "Unknown"), !e.empty)
 		})
 	}
