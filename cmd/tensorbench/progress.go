@@ -20,6 +20,7 @@ type progress struct {
 	out     io.Writer
 	columns int // 0 if out is no terminal
 	shownAt time.Time
+	sampled bool // whether the sampling has begun
 }
 
 func newProgress(out io.Writer) *progress {
@@ -36,6 +37,9 @@ func (p *progress) show(state plan.Progress) {
 		pause = 200 * time.Millisecond
 	}
 	if state.Total > 0 {
+		if !p.sampled {
+			p.sampled, pause = true, 0
+		}
 		line = fmt.Sprintf("sampling: %d of %d benchmarks settled, %.0fs of %v spent", state.Settled, state.Total, state.Spent.Seconds(), state.Budget)
 		if p.columns > 0 {
 			const width = 20

@@ -20,10 +20,6 @@ func IsSource(name string) bool {
 	return slices.Contains(built, filepath.Ext(name)) || isTestData(name)
 }
 
-// IsOnlyCompiled reports whether a change to the file can reach a benchmark through its binary alone.
-// Any other file may be read at run time.
-func IsOnlyCompiled(name string) bool { return filepath.Ext(name) == ".go" && !isTestData(name) }
-
 func isTestData(name string) bool { return strings.Contains("/"+name, "/testdata/") }
 
 // Changes lists the files that differ between two copies, relative to their
