@@ -32,11 +32,12 @@ type session struct {
 	running string // the benchmark that has begun, until it ends
 	paired  bool   // running takes turns
 
-	heard     time.Duration // on the gate's clock, less the time that this side was stopped
-	began     time.Duration // on the worker's clock, as are the next two
-	lastEnded time.Duration
-	lead      time.Duration
-	trace     plan.Trace
+	heard      time.Duration // on the gate's clock, less the time that this side was stopped
+	began      time.Duration // on the worker's clock, as are the next three
+	timerStart time.Duration // of the last result
+	lastEnded  time.Duration
+	lead       time.Duration
+	trace      plan.Trace
 }
 
 func newSession(p *process, job plan.Job) *session {
@@ -178,6 +179,7 @@ func (s *session) read(e event, now time.Duration) {
 	} else if r := parseResult(first); r != nil && s.running != "" {
 		r.Wall, r.Lead, r.Paired, r.Trace = max(now-s.began, 0), max(s.lead, 0), s.paired, s.trace
 		r.Timed, r.Switches, r.Excess, r.Cut = e.Timed, e.Switches, e.Excess, e.Cut
+		s.timerStart = time.Unix(0, e.TimerStart).Sub(s.born)
 		s.list(s.running)
 		s.outcome.Results[s.running] = r
 		s.running, s.lastEnded, s.trace.Timed = "", now, false

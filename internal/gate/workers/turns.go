@@ -30,43 +30,78 @@ func (pool *Pool) runPair(ctx context.Context, sessions [2]*session) error {
 	return nil
 }
 
+// player is one side of a pair.
+type player struct {
+	*session
+	benchmark string
+	threads   *threadSet
+	turns     []turn
+	inspected int // of its turns
+}
+
+// inspect looks at the threads after a turn. It costs least while the other side has its own.
+func (p *player) inspect() {
+	if p.inspected < len(p.turns) {
+		p.turns[p.inspected].usage = p.threads.inspect()
+		p.inspected++
+	}
+}
+
 // takeTurns lets one side run at a time, until each has ended its benchmark.
 func takeTurns(ctx context.Context, sessions [2]*session) error {
 	cores := claimCore()
 	defer cores.release()
-	var threads [2]*threadSet
+	var players [2]*player
 	for i, s := range sessions {
 		s.pause()
-		threads[i] = watchThreads(s.Pid, cores)
+		players[i] = &player{session: s, benchmark: s.waiting, threads: watchThreads(s.Pid, cores)}
 		defer s.resume()
-		defer threads[i].close()
+		defer players[i].threads.close()
 	}
 	for first := true; first || sessions[0].running != "" || sessions[1].running != ""; first = false {
 		// A fixed length could keep step with the kernel's tick, or with a benchmark's own.
 		length := turnLength*3/4 + rand.N(turnLength/2)
-		for i, s := range sessions {
-			if !first && s.running == "" {
+		for i, p := range players {
+			if !first && p.running == "" {
 				continue
 			}
-			if s.resume(); first {
-				s.release(false)
-				s.paired = true
-			}
-			end := time.Now().Add(length)
-			threads[1-i].gather()
-			sleepUntil(end)
-			// Events are read before the stop, which would make them look later than they were.
-			err := cmp.Or(s.poll(), ctx.Err())
-			if s.running != "" && s.overdue() {
-				s.timeOut()
-			}
-			if err != nil {
+			if err := p.play(ctx, length, players[1-i]); err != nil {
 				proc.Kill(sessions[0].Process)
 				proc.Kill(sessions[1].Process)
 				return err
 			}
-			s.pause()
+		}
+	}
+	players[0].inspect()
+	players[1].inspect()
+	unseen := unseenLoss(players[0].turns, players[1].turns)
+	for _, p := range players {
+		if result := p.outcome.Results[p.benchmark]; result != nil {
+			discount(result, lostShare(p.turns, p.timerStart, result.Timed, unseen))
 		}
 	}
 	return nil
+}
+
+// play runs one turn.
+func (p *player) play(ctx context.Context, length time.Duration, other *player) error {
+	p.inspect()
+	p.resume()
+	began := time.Now()
+	if len(p.turns) == 0 {
+		p.release(false)
+		p.paired = true
+	}
+	other.inspect()
+	sleepUntil(began.Add(length))
+	// Events are read before the stop, which would make them look later than they were.
+	err := cmp.Or(p.poll(), ctx.Err())
+	if p.running != "" && p.overdue() {
+		p.timeOut()
+	}
+	if err == nil {
+		p.pause()
+		p.turns = append(p.turns, turn{start: p.ownTime(began), length: time.Since(began)})
+	}
+	return err
 }

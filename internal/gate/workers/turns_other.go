@@ -18,5 +18,5 @@ type (
 func claimCore() *cores                   { return nil }
 func (*cores) release()                   {}
 func watchThreads(int, *cores) *threadSet { return nil }
-func (*threadSet) gather()                {}
+func (*threadSet) inspect() usage         { return usage{} }
 func (*threadSet) close()                 {}

@@ -68,6 +68,8 @@ type Event struct {
 	// the benchmark reports, and how often it was started, stopped or reset.
 	Timed    time.Duration `json:",omitempty"`
 	Switches int           `json:",omitempty"`
+	// TimerStart is when the timer was last started or reset, in Unix nanoseconds of the worker's own clock.
+	TimerStart int64 `json:",omitempty"`
 	// Excess is how much longer the last run of a loop over b.N took than its first, timed or not.
 	Excess time.Duration `json:",omitempty"`
 	// Cut says that the search for b.N was ended early, and that the printed figures are not the benchmark's.

@@ -166,6 +166,7 @@ func (d *driver) Write(text []byte) (int, error) {
 		}
 		if b := receiverOf("run", d.current); b != nil && d.Memory == "" {
 			printed.Timed, printed.Switches, printed.Excess = b.Elapsed(), timerSwitches()-d.switches, d.ramp.excess()
+			printed.TimerStart = timerStart(b)
 			if printed.Cut = d.ramp.cut; printed.Cut {
 				printed.Timed = d.ramp.timed
 			}

@@ -10,6 +10,7 @@ import (
 	"runtime/metrics"
 	"strconv"
 	"testing"
+	"time"
 	"unsafe"
 )
 
@@ -72,6 +73,16 @@ func timerSwitches() (n int) {
 		}
 	}
 	return n
+}
+
+// timerStart returns 0 where package testing keeps it in another form, as on Windows.
+func timerStart(b *testing.B) int64 {
+	if field := fieldOf(b, "start", "now"); field.IsValid() {
+		if start, ok := field.Interface().(time.Time); ok {
+			return start.UnixNano()
+		}
+	}
+	return 0
 }
 
 // fieldOf returns an unexported field that can be read and set, or the zero Value.

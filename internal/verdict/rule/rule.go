@@ -55,8 +55,11 @@ type Rule struct {
 	Memory         bool
 }
 
+// RestatesTime reports whether a unit is a fixed amount of work over the time of an operation.
+func RestatesTime(unit string) bool { return unit == "B/s" || unit == "FLOP/s" }
+
 // For returns the rule of a unit. hasTime says that the benchmark also reports
-// its time: B/s and FLOP/s are then the same measurement, which is gated once.
+// its time, which is then gated once.
 func For(unit string, declared benchtext.Unit, hasTime bool, threshold float64) Rule {
 	r := Rule{Threshold: threshold, Gated: true}
 	switch {
@@ -68,9 +71,10 @@ func For(unit string, declared benchtext.Unit, hasTime bool, threshold float64) 
 	case !strings.HasSuffix(unit, "/op") && !strings.HasSuffix(unit, "-B"):
 		r.Gated = false
 	}
-	switch unit {
-	case "B/s", "FLOP/s":
+	if RestatesTime(unit) {
 		r.Gated = !hasTime
+	}
+	switch unit {
 	case "peak/theoretical", PeakResolution:
 		r.Gated = false
 	case "B/op":
