@@ -10,7 +10,8 @@ import (
 )
 
 // likely is the chance of a regression from which a series is a suspect.
-const likely = 0.85
+// Once it has spent its share of the budget, that takes nearlySure.
+const likely, nearlySure = 0.85, 0.97
 
 // The ranks of a series, from the most urgent.
 const (
@@ -64,24 +65,39 @@ func pick(all []*series, left, total time.Duration) []wish {
 	if len(wishes) == 0 {
 		return nil
 	}
-	first := slices.MinFunc(wishes, compareWishes)
+	return fill(slices.MinFunc(wishes, compareWishes), wishes, left)
+}
+
+// fill adds wishes to the first until the start of the processes is a small part of the round.
+func fill(first wish, wishes []wish, left time.Duration) []wish {
 	wishes = slices.DeleteFunc(wishes, func(w wish) bool {
-		return w.series == first.series || w.function != first.function || w.length != first.length || w.rank != first.rank || first.function.unordered
+		return w.series == first.series || w.function != first.function || w.length != first.length || first.function.unordered
 	})
 	slices.SortStableFunc(wishes, compareWishes)
-
-	// Others join until the start of the processes is a small part of the round.
-	batch, room := []wish{first}, min(10*first.function.overhead, left/4)-first.price
+	overhead := first.function.overhead
+	batch, price, room := []wish{first}, first.price, min(10*overhead, left/4)
 	if first.rank == unscreened {
-		room = left/4 - first.price
+		room = left / 4
 	}
 	for _, w := range wishes {
-		if room -= w.price; room < 0 || w.rank == suspected && w.order > first.order/2 || w.rank == open && w.order > 2*first.order {
+		// One that is less urgent joins only while the start is most of the round.
+		lessUrgent := w.rank != first.rank || w.rank == suspected && w.order > first.order/2 || w.rank == open && w.order > 2*first.order
+		if price += w.price; price > room || lessUrgent && (price > overhead || first.rank == unscreened) {
 			break
 		}
 		batch = append(batch, w)
 	}
 	return batch
+}
+
+// isSuspect reports whether it looks regressed, and still deserves to go first.
+func (s *series) isSuspect(left time.Duration) bool {
+	const mostPairs = 12
+	pairs, chance := s.trial.Rounds(sequential.Short), likely
+	if s.spent > s.share {
+		chance = nearlySure
+	}
+	return s.need.Size > 0 && (pairs < 2 || s.need.Chance >= chance && (pairs < mostPairs || s.need.Long)) && s.spent < left
 }
 
 func (s *series) wish(left time.Duration, doubts int) wish {
@@ -114,9 +130,9 @@ func (s *series) wish(left time.Duration, doubts int) wish {
 		if pairs >= 2*openingPairs {
 			w.rank = finished
 		}
-	case s.need.Size > 0 && (pairs < 2 || s.need.Chance >= likely && (pairs < 3*openingPairs || s.need.Long)) && s.spent < left:
+	case s.isSuspect(left):
 		w.rank, w.order = suspected, -s.need.Size
-	case pairs < openingPairs && s.spent+w.price < s.share/2:
+	case pairs < openingPairs && s.spent+w.price < s.share/2, s.Reach == plan.Setup && pairs < 2*sequential.FirstLook:
 		w.rank, w.order = opening, float64(pairs)
 	default:
 		// What it has had counts too, since an estimate from few pairs can stay hopeful for long.
