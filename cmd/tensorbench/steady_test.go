@@ -13,10 +13,11 @@ func switchFile(on bool) string {
 	return "package shop\n\nvar edited = false\n"
 }
 
-// These times are real. Each effect is a hundredfold, and begins only after thousands of iterations.
+// These times are real, and each effect is a hundredfold. The memo's begins only after thousands
+// of iterations. The wait uses no core, and must not be taken for time that the machine has lost.
 func TestGateTimesTheSteadyState(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, map[string]string{"switch.go": switchFile(false), "shop_test.go": benchFile("", `
+	p := newProject(t, map[string]string{"switch.go": switchFile(false), "shop_test.go": benchFile("time", `
 func lookUp(b *testing.B, store bool) {
 	var memo [4096]uint64
 	for i := range b.N {
@@ -36,10 +37,18 @@ func lookUp(b *testing.B, store bool) {
 
 func BenchmarkMemoBroken(b *testing.B) { lookUp(b, !edited) }
 func BenchmarkMemoAdded(b *testing.B)  { lookUp(b, edited) }
+
+func BenchmarkWaits(b *testing.B) {
+	for range b.N {
+		if time.Now(); edited {
+			time.Sleep(time.Millisecond)
+		}
+	}
+}
 `)})
 	p.write(map[string]string{"switch.go": switchFile(true)})
 	p.run("gate", "--format=json", ampleBudget, "--profiles", t.TempDir()).want(1).
-		wantVerdicts("sec/op", verdicts{"BenchmarkMemoBroken-2": results.Regressed, "BenchmarkMemoAdded-2": results.Improved})
+		wantVerdicts("sec/op", verdicts{"BenchmarkMemoBroken-2": results.Regressed, "BenchmarkMemoAdded-2": results.Improved, "BenchmarkWaits-2": results.Regressed})
 }
 
 func TestGateAgreesWithGoTest(t *testing.T) {
