@@ -95,13 +95,26 @@ func TestEachSideCompilesItsOwnC(t *testing.T) {
 
 func TestTheMemoryPassKeepsANameThatHoldsGOMAXPROCS(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, map[string]string{"cost.go": costFile(1000), "shop_test.go": benchFile("fmt runtime", `
+	p := newProject(t, map[string]string{"cost.go": costFile(1000), "shop_test.go": benchFile("fmt runtime", settledTiming+`
+var held, done = []byte{}, [][]byte{}
+
 func BenchmarkPool(b *testing.B) {
-	b.Run(fmt.Sprint("workers=", runtime.GOMAXPROCS(0)), func(b *testing.B) { report(b, min(cost, 1)) })
+	b.Run(fmt.Sprint("workers=", runtime.GOMAXPROCS(0)), func(b *testing.B) {
+		held = make([]byte, int(cost)<<13)
+		for range b.N {
+			if job := make([]byte, 1<<12+int(cost)); cost > 1000 {
+				done = append(done, job)
+			}
+		}
+		settled(b)
+	})
 }
 `)})
 	p.write(map[string]string{"cost.go": costFile(2000)})
-	p.gate("--memory", ampleBudget).want(0).wantVerdicts("leaked-B/op", verdicts{"BenchmarkPool/workers=2-2": results.Unchanged})
+	o := p.gate("--memory", ampleBudget).want(1)
+	for _, unit := range []string{"peak-B", "leaked-B/op"} {
+		o.wantVerdicts(unit, verdicts{"BenchmarkPool/workers=2-2": results.Regressed})
+	}
 }
 
 func TestNothingOutlivesTheGate(t *testing.T) {

@@ -3,6 +3,7 @@ package worker
 import (
 	"encoding/json"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -34,10 +35,13 @@ func measureMemory(req Request, function testing.InternalBenchmark) (err error) 
 			send(e)
 		}
 	}()
+	procs := runtime.GOMAXPROCS(0)
 	benchmark := memprobe.Benchmark(func(n int) error {
 		if failed {
 			return nil
 		}
+		// The probe prefers one processor, but the gate gives more only to a benchmark that does not run without.
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(procs))
 		kept = kept[:0]
 		req.Runs[name] = Run{Iterations: n}
 		return run(req, function, keep)
@@ -45,7 +49,7 @@ func measureMemory(req Request, function testing.InternalBenchmark) (err error) 
 	var report memprobe.Report
 	if req.Memory == MeasurePeak {
 		// A run that matches nothing keeps package testing's own start out of the peak.
-		if err = run(Request{Pattern: "^$"}, function, keep); err == nil {
+		if err = run(Request{Pattern: "^$", Runs: req.Runs, Memory: req.Memory}, function, keep); err == nil {
 			report.Peak, err = benchmark.Peak()
 		}
 	} else {

@@ -12,22 +12,27 @@ import (
 	"time"
 )
 
-// Package testing calls its matcher at each b.Run, with one part of the name at a
-// time. namePattern is a -test.skip pattern that spells out the whole name: its
-// nth alternative passes the first n parts, and lets the matcher decide at the last.
 const (
-	innerPart = "tensorbench-inner"
-	lastPart  = "tensorbench-last"
-	maxDepth  = 64
+	innerPart = "tb-inner"
+	lastPart  = "tb-last"
 )
 
-var namePattern = func() string {
+// namePattern returns a -test.skip pattern that spells out the whole name. Package testing
+// calls its matcher at each b.Run, with one part of the name at a time. The pattern's
+// nth alternative passes the first n parts, and lets the matcher decide at the last.
+func namePattern(req Request) string {
+	maxDepth := 64
+	for name := range req.Runs {
+		if req.Memory != "" {
+			maxDepth = strings.Count(name, "/") + 8 // the parsed pattern is part of the peak
+		}
+	}
 	var alternatives []string
 	for depth := 0; depth < maxDepth; depth++ {
 		alternatives = append(alternatives, strings.Repeat(innerPart+"/", depth)+lastPart)
 	}
 	return strings.Join(alternatives, "|")
-}()
+}
 
 // driver steers package testing through one request.
 type driver struct {
@@ -49,7 +54,7 @@ type driver struct {
 func run(req Request, benchmark testing.InternalBenchmark, send func(Event)) error {
 	for name, value := range map[string]string{
 		"test.bench":    req.Pattern,
-		"test.skip":     namePattern,
+		"test.skip":     namePattern(req),
 		"test.v":        strconv.FormatBool(req.Verbose),
 		"test.count":    "1",
 		"test.benchmem": "true",
@@ -187,9 +192,21 @@ func (d *driver) awaitPanic() {
 	if d.current == "" || d.Memory != "" {
 		return
 	}
-	for _, goroutine := range bytes.Split(dump[:runtime.Stack(dump[:], true)], []byte("\n\n")) {
-		if bytes.Contains(goroutine, []byte("\npanic(")) && bytes.Contains(goroutine, []byte("testing.(*B).runN")) {
-			time.Sleep(time.Minute)
+	// A traceback hides the panic itself when that is the innermost call, so a goroutine that is still busy gets a moment.
+	for busy, tries := true, 0; busy && tries < 100; tries++ {
+		busy = false
+		for _, goroutine := range bytes.Split(dump[:runtime.Stack(dump[:], true)], []byte("\n\n")) {
+			has := func(text string) bool { return bytes.Contains(goroutine, []byte(text)) }
+			if !has("testing.(*B).runN") {
+				continue
+			}
+			if has("\npanic(") {
+				time.Sleep(time.Minute)
+			}
+			busy = busy || !has("testing.(*B).Run(") && (has(" [run") || has(" [preempted"))
+		}
+		if busy {
+			time.Sleep(time.Millisecond)
 		}
 	}
 }
