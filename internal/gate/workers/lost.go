@@ -25,7 +25,7 @@ type usage struct {
 	// needed is how long the turn would have taken on a quiet machine. It is known
 	// only if the threads at work never slept, and is 0 otherwise.
 	needed time.Duration
-	queued time.Duration // of the busiest thread
+	queued time.Duration // of the busiest thread, if it was busy
 	ran    time.Duration // of all threads
 	least  time.Duration // that all cores would need for that, as threads may keep each other waiting
 }
@@ -40,6 +40,9 @@ func sumUsage(threads []threadUsage, cores int) (u usage) {
 		if t.atWork {
 			atWork, count, awake = atWork+t.ran, count+1, awake && t.awake
 		}
+	}
+	if busiest < turnLength/3 && (!awake || count == 0) {
+		u.queued = 0 // a sleeper queues only to be stopped and continued, and its sleep runs on meanwhile
 	}
 	if u.least = u.ran / time.Duration(max(cores, 1)); awake && count > 0 {
 		u.needed = max(atWork/time.Duration(count), u.least)
@@ -73,7 +76,8 @@ func (t turn) lost(unseen float64) time.Duration {
 	if t.needed > 0 {
 		return max(t.length-t.needed, 0)
 	}
-	lost := t.queued + plan.Seconds(unseen*min(t.ran, t.length).Seconds())
+	busy := min(t.ran.Seconds()/max(t.length-t.queued, 1).Seconds(), 1)
+	lost := plan.Seconds(busy*t.queued.Seconds() + unseen*min(t.ran, t.length).Seconds())
 	return max(min(lost, t.length-t.least), 0)
 }
 

@@ -21,7 +21,8 @@ func TestOnlyTimeWithoutACoreIsLost(t *testing.T) {
 		"the host":                 {[]threadUsage{{ran: 7 * ms, atWork: true, awake: true}}, 3 * ms},
 		"one of two cores taken":   {[]threadUsage{{ran: 10 * ms, atWork: true, awake: true}, {ran: 4 * ms, queued: 6 * ms, atWork: true, awake: true}}, 3 * ms},
 		"it sleeps":                {[]threadUsage{{ran: 1 * ms, atWork: true}}, 0},
-		"it sleeps and is queued":  {[]threadUsage{{ran: 2 * ms, queued: 1 * ms}, {queued: 5 * ms}}, 1 * ms},
+		"busy half the time":       {[]threadUsage{{ran: 4 * ms, queued: 2 * ms}, {queued: 5 * ms}}, 1 * ms},
+		"asleep on a busy machine": {[]threadUsage{{ran: ms / 10, queued: 9 * ms}}, 0},
 		"fsync beside a collector": {[]threadUsage{{ran: 1 * ms, atWork: true}, {ran: 2 * ms, atWork: true, awake: true}}, 0},
 		"more threads than cores": {[]threadUsage{
 			{ran: 5 * ms, queued: 5 * ms, atWork: true, awake: true}, {ran: 5 * ms, queued: 5 * ms, atWork: true, awake: true},
