@@ -53,6 +53,8 @@ type Rule struct {
 	Threshold      float64 // a share of the base
 	Floor          float64 // in the row's unit; only memory has one
 	Memory         bool
+	// Stray is how much the runtime may add to a count in a whole run, by starting a thread or a timer.
+	Stray float64
 }
 
 // RestatesTime reports whether a unit is a fixed amount of work over the time of an operation.
@@ -78,9 +80,9 @@ func For(unit string, declared benchtext.Unit, hasTime bool, threshold float64) 
 	case "peak/theoretical", PeakResolution:
 		r.Gated = false
 	case "B/op":
-		r.Floor = 16
+		r.Floor, r.Stray = 16, 8<<10
 	case "allocs/op":
-		r.Floor = 1
+		r.Floor, r.Stray = 1, 8
 	case LeakedBytes:
 		r.Floor = 32
 	case LeakedGoroutines, LeakedFiles:

@@ -1,6 +1,7 @@
 package sequential
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
@@ -60,8 +61,10 @@ func (s *samples) add(layout int, pair stats.Pair) {
 // look judges the pairs so far, with a share of the error rate. With none, only a count that repeats exactly is judged.
 func (s *samples) look(row *Row, share float64) {
 	r := row.Rule
-	if e, ok := s.repeated(r); ok {
-		s.estimate, s.verdict, s.exact = e, r.Judge(e), true
+	if e, sure := s.repeated(r); e.N > 0 {
+		if s.estimate, s.verdict, s.exact = e, "", sure; sure {
+			s.verdict = r.Judge(e)
+		}
 		return
 	}
 	if s.exact {
@@ -79,22 +82,29 @@ func (s *samples) look(row *Row, share float64) {
 	}
 }
 
-// repeated returns the estimate of a count that differs by the same amount in every pair.
-func (s *samples) repeated(r rule.Rule) (stats.Estimate, bool) {
+// repeated returns the estimate of a count that differs by the same amount in every pair, but for the
+// runtime's strays. Those only add, so each side's lowest figure is its own. N is 0 if it does not repeat.
+func (s *samples) repeated(r rule.Rule) (e stats.Estimate, sure bool) {
+	// A stray can come in every other run, so a change no larger than one must show this often.
+	const pairsPastStrays = 12
 	if !r.Memory || s.pairs < 2 {
-		return stats.Estimate{}, false
+		return e, false
 	}
-	first := s.groups[0][0]
-	for _, g := range s.groups {
-		if slices.ContainsFunc(g, func(p stats.Pair) bool { return p.Head-p.Base != first.Head-first.Base }) {
-			return stats.Estimate{}, false
-		}
+	all := slices.Concat(s.groups...)
+	lowest := all[0]
+	for _, p := range all {
+		lowest = stats.Pair{Base: min(lowest.Base, p.Base), Head: min(lowest.Head, p.Head), Iterations: min(lowest.Iterations, p.Iterations)}
 	}
-	e := stats.Estimate{Base: first.Base, Head: first.Head, N: s.pairs}.Point()
-	if e.Base == e.Head {
+	diff, stray := lowest.Head-lowest.Base, r.Stray/lowest.Iterations
+	if slices.ContainsFunc(all, func(p stats.Pair) bool {
+		return p.Head-p.Base != diff && max(p.Base-lowest.Base, p.Head-lowest.Head) > stray
+	}) {
+		return e, false
+	}
+	if e = (stats.Estimate{Base: lowest.Base, Head: lowest.Head, N: s.pairs}).Point(); diff == 0 {
 		e.P = 1
 	}
-	return e, true
+	return e, r.Judge(e) == rule.Unchanged || math.Abs(diff) > stray || s.pairs >= pairsPastStrays
 }
 
 // estimate prefers the typical pair, unless only the total shows a regression:

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/internal/verdict/stats"
 )
@@ -159,6 +160,30 @@ func TestCounts(t *testing.T) {
 		}
 		if got := row.Result(); got.Settled != (c.want != "") || got.Settled && (got.Verdict != c.want || got.Estimate.Head != c.head || row.Rule.Judge(got.Estimate) != c.want) {
 			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
+
+// With one iteration a run, the runtime's own allocations show: a timer in half of the runs, and at times a thread.
+func TestTheRuntimesStraysAreNoChange(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	stray := func() float64 { return 16*float64(r.IntN(2)) + 5320*float64(r.IntN(30)/29) }
+	for added, want := range map[float64]string{0: rule.Unchanged, 64: rule.Regressed} {
+		verdicts := map[string]int{}
+		for range 500 {
+			row := &Row{Unit: "B/op", Rule: rule.For("B/op", benchtext.Unit{}, true, rule.DefaultThreshold), Alpha: rowAlpha}
+			trial := &Trial{Rows: []*Row{row}}
+			for layout := 0; trial.Need().Open && layout < 16; layout++ {
+				pairs := map[string]stats.Pair{row.Unit: {Base: stray(), Head: added + stray(), Iterations: 1}}
+				trial.Add(Short, layout, pairs)
+				trial.Add(Long, layout, pairs)
+			}
+			if result := row.Result(); result.Settled {
+				verdicts[result.Verdict]++
+			}
+		}
+		if verdicts[want] != 500 {
+			t.Errorf("with %v bytes added: %v", added, verdicts)
 		}
 	}
 }

@@ -22,7 +22,7 @@ func (s *series) evidence(log *plan.Log) *plan.Evidence {
 		result := row.Result()
 		reading := plan.Reading{Groups: result.Groups, Exact: result.Exact && result.Settled}
 		reading.Evidence = verdict.Evidence{Unit: row.Unit, Rule: row.Rule, Estimate: result.Estimate, Open: row.Rule.Gated && !result.Settled}
-		if e := result.Estimate; !result.Exact && (len(result.Groups) < sequential.FirstLook || !result.Settled && e.Hi-e.Lo > 100*max(math.Abs(e.Base), math.Abs(e.Head))) {
+		if e := result.Estimate; !result.Exact && !result.Settled && (len(result.Groups) < sequential.FirstLook || e.Hi-e.Lo > 100*max(math.Abs(e.Base), math.Abs(e.Head))) {
 			reading.Estimate.Lo, reading.Estimate.Hi = math.Inf(-1), math.Inf(1) // too wide to mean anything
 			result.Estimate = reading.Estimate
 		}

@@ -23,6 +23,8 @@ type fake struct {
 	ratio  float64       // of the head; 0 means 1
 	noise  float64       // of one side's sample of 25 ms
 	allocs [2]float64
+	// allocsAt replaces allocs, for a count that depends on b.N.
+	allocsAt func(side, n int) float64
 	// ratioAt replaces ratio, for a cost that depends on b.N.
 	ratioAt func(n int) float64
 	// fails returns its message, if it does.
@@ -62,7 +64,7 @@ func (m *machine) do(job plan.Job, paired bool) *plan.Outcome {
 		side = plan.Head
 	}
 	outcome := &plan.Outcome{Results: map[string]*plan.Result{}, Failures: map[string]string{}}
-	m.now += 5 * time.Millisecond
+	m.now += 10 * time.Millisecond
 	for _, f := range m.fakes {
 		run, ok := req.Runs[f.name]
 		if !ok {
@@ -90,6 +92,9 @@ func (m *machine) result(f fake, side int, run worker.Run) *plan.Result {
 		op *= cmp.Or(f.ratio, 1)
 	}
 	op *= math.Exp(f.noise * m.random.NormFloat64() * min(math.Sqrt(0.025/(op*float64(n))), 3))
+	if f.allocsAt != nil {
+		f.allocs[side] = f.allocsAt(side, n)
+	}
 	timed := plan.Seconds(op * float64(n))
 	return &plan.Result{
 		Iterations: n, Timed: timed, Wall: timed + 200*time.Microsecond, Switches: 2,

@@ -74,6 +74,13 @@ func TestLongRunsDecide(t *testing.T) {
 	}
 }
 
+func TestACountThatWobblesInLongRunsIsUnchanged(t *testing.T) {
+	m := measure(t, 1, time.Minute, fake{name: "BenchmarkA", allocsAt: func(side, n int) float64 { return float64(3680 + side*min(n/100_000, 1)) }})
+	if row := m.rows["BenchmarkA allocs/op"]; row.Verdict != rule.Unchanged {
+		t.Errorf("%+v", row)
+	}
+}
+
 func TestLinksOnlyWhatItNeeds(t *testing.T) {
 	m := measure(t, 1, time.Minute, fake{name: "BenchmarkA", ratio: 2, noise: 0.002, allocs: [2]float64{0, 1}})
 	if m.want(t, "BenchmarkA", rule.Regressed); m.links > 3 || m.budget.Spent > 5*time.Second {
