@@ -36,10 +36,11 @@ func recordedWorlds(t *testing.T, name string, ratio float64) (worlds []world) {
 }
 
 func TestEarlyStoppingOnRecordedNoise(t *testing.T) {
-	for _, recording := range []string{"idle", "neighbour"} {
+	// Beside the neighbour most rows stay open to the end, and only the stated rate holds: half of it is for regressions.
+	for recording, allowed := range map[string]float64{"idle": 0.01, "neighbour": rule.Alpha / 2} {
 		t.Run(recording, func(t *testing.T) {
 			t.Parallel()
-			const runs = 100
+			const runs = 200
 			r, worlds := rand.New(rand.NewPCG(3, 4)), recordedWorlds(t, recording, 1)
 			falseAlarms := 0
 			for range runs {
@@ -49,7 +50,7 @@ func TestEarlyStoppingOnRecordedNoise(t *testing.T) {
 					}
 				}
 			}
-			if falseAlarms > runs/100 {
+			if float64(falseAlarms) > allowed*runs {
 				t.Errorf("%d false alarms in %d runs of %d rows", falseAlarms, runs, len(worlds))
 			}
 

@@ -74,7 +74,8 @@ func (s *samples) look(row *Row, share float64) {
 		return
 	}
 	s.estimate = estimate(r, s.groups, row.Alpha*share)
-	if own := estimate(r, s.groups, rule.Alpha*share); r.Judge(own) == rule.Unchanged && r.Judge(s.estimate) != rule.Regressed {
+	// A slowdown can escape past only one end of the interval (two one-sided tests).
+	if own := estimate(r, s.groups, 2*rule.Alpha*share); r.Judge(own) == rule.Unchanged && r.Judge(s.estimate) != rule.Regressed {
 		s.estimate = own
 	}
 	if s.verdict = r.Judge(s.estimate); s.verdict == rule.Inconclusive || !s.estimate.Bounded() {

@@ -101,7 +101,7 @@ func TestEarlyStoppingKeepsTheErrorRate(t *testing.T) {
 			t.Errorf("layout noise %v: verdicts on no change: %v", layoutNoise, got)
 		}
 	}
-	if got := (world{ratio: 1.0301}).shares(1000, 0.03, rowAlpha); got[rule.Unchanged] > rule.Alpha/2 {
+	if got := (world{ratio: 1.0301}).shares(1000, 0.03, rowAlpha); got[rule.Unchanged] > rule.Alpha {
 		t.Errorf("verdicts on a change just past the threshold: %v", got)
 	}
 }

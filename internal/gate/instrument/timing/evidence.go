@@ -40,7 +40,7 @@ func (s *series) evidence(log *plan.Log) *plan.Evidence {
 		case !result.Settled:
 			reading.Note = s.whyOpen(result)
 			const mostPairs = 400 // past which more time is no cure
-			e.Wants = s.spent + 2*s.cost(sequential.Long) + plan.Seconds(min(2*s.need.Pairs+12, mostPairs)*(s.cost(sequential.Short)+s.function.overhead).Seconds())
+			e.Wants = s.spent + 2*s.cost(sequential.Long) + plan.Seconds(min(2*s.need.Pairs+12, mostPairs)*(s.cost(sequential.Short)+s.overhead()).Seconds())
 		}
 		e.Readings = append(e.Readings, reading)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,6 +28,8 @@ type fake struct {
 	allocsAt func(side, n int) float64
 	// ratioAt replaces ratio, for a cost that depends on b.N.
 	ratioAt func(n int) float64
+	// alone multiplies its time where the earlier benchmarks have not run; 0 means 1.
+	alone float64
 	// fails returns its message, if it does.
 	fails func(side, n int, paired, siblings bool) string
 }
@@ -68,7 +71,13 @@ func (m *machine) do(job plan.Job, paired bool) *plan.Outcome {
 	for _, f := range m.fakes {
 		run, ok := req.Runs[f.name]
 		if !ok {
+			if req.Siblings && strings.HasPrefix(f.name, req.Function+"/") {
+				m.now += m.result(f, side, worker.Run{Iterations: 1}).Wall
+			}
 			continue
+		}
+		if !req.Siblings && f.alone > 0 {
+			f.op, f.ratio = time.Duration(f.alone*float64(cmp.Or(f.op, time.Microsecond))), 1
 		}
 		r := m.result(f, side, run)
 		outcome.Names, m.now = append(outcome.Names, f.name), m.now+r.Wall

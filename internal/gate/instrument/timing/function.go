@@ -16,7 +16,7 @@ type function struct {
 	cases    []*plan.Case  // in the order of running
 	overhead time.Duration // of its last round, beside the pairs
 
-	needsSiblings bool // a benchmark fails or changes its speed without the earlier ones
+	needsSiblings bool // a benchmark fails without the earlier ones
 	unordered     bool // the order of its benchmarks differs between processes, as with a map
 	exclusive     bool // the sides cannot be alive at once
 	broken        [2][]string
@@ -47,22 +47,31 @@ func groupByFunction(cases []*plan.Case) map[*plan.Case]*function {
 // wantsSiblings reports whether the earlier benchmarks run too, as under go test.
 // They are left out only where they are dear, and where a run with them is there to compare with.
 func (f *function) wantsSiblings(batch []wish) bool {
-	var siblings, pending, own time.Duration
-	selected := map[*plan.Case]bool{}
+	var own time.Duration
 	for _, w := range batch {
-		if f.needsSiblings || w.reference == [2]float64{} {
+		if f.needsSiblings || w.lead > 0 || w.reference == [2]float64{} {
 			return true
 		}
-		selected[w.Case], own = true, own+w.price
+		own += w.price
 	}
+	return f.siblingCost(batch) <= max(own/10, processOverhead/2)
+}
+
+// siblingCost returns how long the earlier benchmarks take on one side.
+func (f *function) siblingCost(batch []wish) (cost time.Duration) {
+	selected := map[*plan.Case]bool{}
+	for _, w := range batch {
+		selected[w.Case] = true
+	}
+	var pending time.Duration
 	for _, c := range f.cases {
 		if selected[c] {
-			siblings, pending = siblings+pending, 0
+			cost, pending = cost+pending, 0
 		} else if c.First[plan.Head] != nil {
 			pending += c.First[plan.Head].Wall
 		}
 	}
-	return siblings <= max(own/10, processOverhead/2)
+	return cost
 }
 
 // job returns the work of one side.

@@ -58,7 +58,7 @@ func pick(all []*series, left, total time.Duration) []wish {
 		} else if w.rank == unscreened && left < total/3 {
 			w.rank = opening // the rest is kept for the suspects so far
 		}
-		if w.rank != finished && w.price+s.function.overhead <= left && (w.rank != screened || onSetup+w.price < total/4) {
+		if w.rank != finished && w.price+s.overhead() <= left && (w.rank != screened || onSetup+w.price < total/4) {
 			wishes = append(wishes, w)
 		}
 	}
@@ -71,13 +71,13 @@ func pick(all []*series, left, total time.Duration) []wish {
 // fill adds wishes to the first until the start of the processes is a small part of the round.
 func fill(first wish, wishes []wish, left time.Duration) []wish {
 	wishes = slices.DeleteFunc(wishes, func(w wish) bool {
-		return w.series == first.series || w.function != first.function || w.length != first.length || first.function.unordered
+		return w.series == first.series || w.function != first.function || w.length != first.length || first.function.unordered || w.lead > 0 && first.lead == 0
 	})
 	slices.SortStableFunc(wishes, compareWishes)
-	overhead := first.function.overhead
+	overhead := first.overhead()
 	batch, price, room := []wish{first}, first.price, min(10*overhead, left/4)
 	if first.rank == unscreened {
-		room = left / 4
+		room = left / 2 // another round would run these again, as siblings
 	}
 	for _, w := range wishes {
 		// One that is less urgent joins only while the start is most of the round.
@@ -101,14 +101,14 @@ func (s *series) isSuspect(left time.Duration) bool {
 }
 
 func (s *series) wish(left time.Duration, doubts int) wish {
-	const openingPairs, suspectWeight = 4, 15
+	const openingPairs, suspectWeight, mostGrowth = 4, 50, 8
 	w, pairs := wish{series: s, length: s.nextLength(left, doubts)}, s.trial.Rounds(sequential.Short)
 	w.price = s.cost(w.length)
 	toVerdict := s.toVerdict()
 	switch {
 	case s.failure != "":
 		w.rank = finished
-	case !s.screened && !s.cleared():
+	case !s.screened && !s.cleared() && s.lead == 0:
 		w.rank, w.order = unscreened, w.price.Seconds()
 		if s.Reach == plan.Setup {
 			w.order += 1e6
@@ -131,12 +131,12 @@ func (s *series) wish(left time.Duration, doubts int) wish {
 			w.rank = finished
 		}
 	case s.isSuspect(left):
-		w.rank, w.order = suspected, -s.need.Size
-	case pairs < openingPairs && s.spent+w.price < s.share/2, s.Reach == plan.Setup && pairs < 2*sequential.FirstLook:
+		w.rank, w.order = suspected, -s.need.Size/(1+s.lead.Seconds())
+	case pairs < openingPairs && s.spent+w.price+s.lead < s.share/2, s.Reach == plan.Setup && pairs < 2*sequential.FirstLook:
 		w.rank, w.order = opening, float64(pairs)
 	default:
-		// What it has had counts too, since an estimate from few pairs can stay hopeful for long.
-		w.rank, w.order = open, (toVerdict+s.spent/4).Seconds()/(1+suspectWeight*s.need.Chance*s.need.Chance)
+		// An estimate from few pairs can stay hopeful or hopeless for long, so what it has had counts too.
+		w.rank, w.order = open, (min(toVerdict, mostGrowth*s.spent)+s.spent).Seconds()/(1+suspectWeight*s.need.Chance*s.need.Chance)
 	}
 	return w
 }
@@ -153,9 +153,12 @@ func (s *series) nextLength(left time.Duration, doubts int) sequential.Length {
 	return sequential.Long
 }
 
+// overhead returns what a round of it costs beside the pairs.
+func (s *series) overhead() time.Duration { return max(s.function.overhead, s.lead) }
+
 // toVerdict returns about how much more time it would take to settle one of its open rows.
 func (s *series) toVerdict() time.Duration {
-	cost := plan.Seconds(s.need.Pairs * (s.cost(sequential.Short) + s.function.overhead/2).Seconds())
+	cost := plan.Seconds(s.need.Pairs * (s.cost(sequential.Short) + s.overhead()/2).Seconds())
 	if s.need.Long || s.trial.Rounds(sequential.Long)+s.trial.Rounds(sequential.Full) == 0 {
 		cost += s.cost(sequential.Long)
 	}

@@ -49,14 +49,19 @@ func (r *run) round(ctx context.Context, batch []wish) (err error) {
 		own := results[plan.Base].Wall + results[plan.Head].Wall + turnOverhead
 		w.spent, overhead = w.spent+own, overhead-own
 		if !w.likeReference(results, siblings) {
-			f.needsSiblings = true
+			w.lead = 2 * f.siblingCost([]wish{w})
 			continue
 		}
 		w.take(w.length, layout, [2]worker.Run{runs[plan.Base][w.Case], runs[plan.Head][w.Case]}, results)
 	}
-	f.overhead = max(overhead, processOverhead)
+	overhead = max(overhead, processOverhead)
+	if siblings && batch[0].lead > 0 {
+		batch[0].lead = overhead
+	} else {
+		f.overhead = overhead
+	}
 	for _, w := range batch {
-		w.spent += f.overhead / time.Duration(len(batch))
+		w.spent += overhead / time.Duration(len(batch))
 	}
 	if !complete {
 		explainAbsence(batch, outcomes, siblings)

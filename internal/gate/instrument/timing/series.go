@@ -14,6 +14,7 @@ import (
 const (
 	// A short sample has a few turns at least. Past the upper limit, another layout tells more than more time.
 	leastShort, mostShort = 4 * time.Millisecond, 50 * time.Millisecond
+	leastScreen           = 1500 * time.Microsecond
 	leastLong             = 200 * time.Millisecond
 	// turnOverhead is what a pair costs beside its two runs.
 	turnOverhead = 3 * time.Millisecond
@@ -40,8 +41,10 @@ type series struct {
 	screened bool
 	// reference is the seconds of an iteration after its siblings have run.
 	reference [2]float64
-	spent     time.Duration
-	failure   string
+	// lead is what its siblings add to a round. It is 0 unless its speed was seen to differ without them.
+	lead    time.Duration
+	spent   time.Duration
+	failure string
 }
 
 // begin chooses the lengths that suit its share of the budget.
@@ -49,6 +52,8 @@ func (s *series) begin(share, timeout time.Duration) {
 	s.share = share
 	full := min(plan.FullLength, timeout/4)
 	s.lengths = [...]time.Duration{min(max(share/60, leastShort), mostShort, full), min(max(share/12, leastLong), full), full}
+	// Among thousands, screening all of them must still leave most of the budget.
+	s.lengths[sequential.Short] = min(s.lengths[sequential.Short], max(share/20, leastScreen))
 	if share > 4*full {
 		s.lengths[sequential.Long] = full
 	}

@@ -49,6 +49,19 @@ func TestOneAmongTwoThousand(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatNeedsItsSiblingsPaysForThem(t *testing.T) {
+	m := measure(t, 1, time.Minute,
+		fake{name: "BenchmarkA/fill", op: 500 * time.Millisecond, reach: plan.Unreached},
+		fake{name: "BenchmarkA/sum", ratio: 2, alone: 0.01},
+		fake{name: "BenchmarkA/other", ratio: 1.1, noise: 0.03},
+	)
+	m.want(t, "BenchmarkA/sum", rule.Regressed)
+	m.want(t, "BenchmarkA/other", rule.Regressed)
+	if sum, other := m.evidence["BenchmarkA/sum"], m.evidence["BenchmarkA/other"]; !sum.NeedsSiblings || other.NeedsSiblings {
+		t.Errorf("sum needs its siblings: %t; other: %t", sum.NeedsSiblings, other.NeedsSiblings)
+	}
+}
+
 func TestLongRunsDecide(t *testing.T) {
 	after := func(n int, early, late float64) func(int) float64 {
 		return func(at int) float64 {
