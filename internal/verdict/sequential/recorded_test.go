@@ -36,8 +36,7 @@ func recordedWorlds(t *testing.T, name string, ratio float64) (worlds []world) {
 }
 
 func TestEarlyStoppingOnRecordedNoise(t *testing.T) {
-	// Beside the neighbour most rows stay open to the end, and only the stated rate holds: half of it is for regressions.
-	for recording, allowed := range map[string]float64{"idle": 0.01, "neighbour": rule.Alpha / 2} {
+	for _, recording := range []string{"idle", "neighbour"} {
 		t.Run(recording, func(t *testing.T) {
 			t.Parallel()
 			const runs = 200
@@ -50,7 +49,7 @@ func TestEarlyStoppingOnRecordedNoise(t *testing.T) {
 					}
 				}
 			}
-			if float64(falseAlarms) > allowed*runs {
+			if falseAlarms > runs/100 {
 				t.Errorf("%d false alarms in %d runs of %d rows", falseAlarms, runs, len(worlds))
 			}
 

@@ -2,6 +2,7 @@ package stats
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -41,8 +42,8 @@ func (g Group) Median() Pair {
 
 const (
 	// huberLimit is where a pair stops gaining influence, in standard deviations.
-	// It is below the usual 1.345 because real noise is a sharp peak with heavy tails.
-	huberLimit = 0.8
+	// With the usual 1.345 and a dozen pairs, the far tails that the looks rely on are several times too thin.
+	huberLimit = 2
 	madToSigma = 1.4826
 	// With fewer pairs, the spread is too uncertain to tell an outlier.
 	minPairsToClip = 12
@@ -63,7 +64,14 @@ func Typical(groups []Group, alpha float64) Estimate {
 		all = append(all, shifts[i]...)
 	}
 	center, limit := huber(all)
-	return s.estimate(s.level(bases), center, standardError(shifts, center, limit), len(groups), len(all), alpha)
+	// A clipped value says nothing of the spread, so it gives no degree of freedom.
+	informative := 0
+	for _, g := range shifts {
+		if slices.ContainsFunc(g, func(v float64) bool { return math.Abs(v-center) <= limit }) {
+			informative++
+		}
+	}
+	return s.estimate(s.level(bases), center, standardError(shifts, center, limit), informative, len(all), alpha)
 }
 
 // Total estimates the change of the total cost, at level 1-alpha. Nothing is

@@ -111,3 +111,24 @@ func TestIntervalsHoldTheTruth(t *testing.T) {
 		}
 	}
 }
+
+// A look in a suite of 20 has an error rate of about this, far out in the tails.
+func TestTypicalHoldsASmallErrorRateWithFewPairs(t *testing.T) {
+	const alpha, runs = 5e-4, 40_000
+	r := rand.New(rand.NewPCG(1, 2))
+	for _, pairs := range []int{minPairsToClip, 21} {
+		missed := 0
+		for range runs {
+			groups := make([]Group, pairs)
+			for i := range groups {
+				groups[i] = Group{{Base: 1, Head: math.Exp(0.03 * r.NormFloat64()), Iterations: 1}}
+			}
+			if e := Typical(groups, alpha); e.Lo > 0 || e.Hi < 0 {
+				missed++
+			}
+		}
+		if missed > 2*alpha*runs {
+			t.Errorf("with %d pairs, %d of %d intervals missed the truth", pairs, missed, runs)
+		}
+	}
+}

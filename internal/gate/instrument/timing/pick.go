@@ -40,16 +40,20 @@ func compareWishes(a, b wish) int {
 // pick chooses the next round, or returns nil if nothing is left that the budget can pay for.
 // The round's wishes are of one function and one length, and the most urgent is first.
 func pick(all []*series, left, total time.Duration) []wish {
-	var doubts int
+	var doubts, unsettled int
 	var onSetup time.Duration
 	for _, s := range all {
 		if s.need.Size > 0 || s.need.Doubt || s.trial.Rounds(sequential.Full) > 0 && s.lengths[sequential.Long] < s.lengths[sequential.Full] {
 			doubts++
 		}
+		if s.need.Open && !s.cleared() {
+			unsettled++
+		}
 		if s.cleared() || !s.screened && s.Reach == plan.Setup {
 			onSetup += s.spent
 		}
 	}
+	doubts = max(doubts, unsettled/3) // a full pair must not starve the rows that are still open
 	var wishes []wish
 	for _, s := range all {
 		w := s.wish(left, doubts)
