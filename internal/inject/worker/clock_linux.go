@@ -9,6 +9,8 @@ import (
 )
 
 // The assembly reads these.
+//
+//nolint:unused // the linter does not
 var (
 	stoppedFor  unsafe.Pointer // to the word that ClockVariable describes
 	systemClock uintptr        // the kernel's clock_gettime

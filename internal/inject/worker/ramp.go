@@ -45,7 +45,7 @@ func (r *ramp) run(b *testing.B, f func(*testing.B)) {
 		if r.n == 1 {
 			each = r.first.Seconds()
 		}
-		b.N = int(min(float64(b.N), 100*float64(r.n), float64(r.n+1)+allowed.Seconds()/each))
+		b.N = int(min(float64(b.N), 100*float64(r.n), float64(r.n+1)+allowed.Seconds()/each)) //nolint:staticcheck // package testing reads it back
 	}
 	began := time.Now()
 	f(b)

@@ -72,7 +72,7 @@ func (t *Tree) isLinked(path string) bool {
 }
 
 // Materialize replaces the link at that entry of Ignored with a copy, which
-// go:embed accepts. It does nothing to a copy, and keeps the link if it fails.
+// can be embedded. It does nothing to a copy, and keeps the link if it fails.
 func (t *Tree) Materialize(ctx context.Context, path string) error {
 	path = filepath.Clean(path)
 	if !slices.Contains(t.Ignored, path) {

@@ -104,7 +104,7 @@ func TestReturnsFollowEachCall(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got, want []string
-	lines := strings.Split(string(listing), "\n")
+	lines := strings.Split(listing, "\n")
 	for i, line := range lines {
 		if strings.Contains(line, "CALL ") {
 			want = append(want, strings.Fields(lines[i+1])[1])

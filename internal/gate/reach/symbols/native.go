@@ -58,7 +58,7 @@ func describeELF(member []byte) ([]byte, bool) {
 		if !ok || s.Type == elf.SHT_REL {
 			return nil, false
 		}
-		if s.Type != elf.SHT_RELA {
+		if s.Type != elf.SHT_RELA { //nolint:misspell // ELF spells it so
 			out = fmt.Appendf(out, "%x\n", digestOf(data))
 			continue
 		}
@@ -75,6 +75,6 @@ func describeELF(member []byte) ([]byte, bool) {
 }
 
 func isDebugSection(s *elf.Section) bool {
-	name := strings.TrimPrefix(s.Name, ".rela")
+	name := strings.TrimPrefix(s.Name, ".rela") //nolint:misspell // ELF spells it so
 	return s.Flags&elf.SHF_ALLOC == 0 && (strings.HasPrefix(name, ".debug_") || strings.HasPrefix(name, ".zdebug_"))
 }
