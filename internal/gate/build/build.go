@@ -109,7 +109,7 @@ func (b *Builder) Binary(ctx context.Context, t *plan.Target, layout int) (strin
 	if err != nil || one.binaries[layout] != "" {
 		return one.binaries[layout], err
 	}
-	ldflags := fmt.Sprintf("-w -s=%t -buildid= %s -randlayout=%d", layout > 0, t.Toolchain.LinkFlags, 1+rand.Int64N(1<<40))
+	ldflags := fmt.Sprintf("-ldflags=-w -s=%t -buildid=tensorbench %s", layout > 0, t.Toolchain.LinkFlags)
 	// Functions that start on a cache line keep their loops' alignment wherever they land.
 	if running, _, _ := strings.Cut(t.Toolchain.Version, " "); !version.IsValid(running) || version.Compare(running, "go1.25") >= 0 {
 		ldflags += " -funcalign=64"
@@ -123,8 +123,11 @@ func (b *Builder) Binary(ctx context.Context, t *plan.Target, layout int) (strin
 		// Little is left to compile, and a link without garbage collection takes a quarter less.
 		env = []string{"GOGC=off", "GOMEMLIMIT=1GiB"}
 	}
-	if _, err := b.goCommand(ctx, t, one, layout, env, []string{"test", "-c", "-o", binary, "-vet=off"}, "-ldflags="+ldflags); err != nil {
-		return "", err
+	for again := true; again; again = hidesTesting(binary) {
+		shuffled := fmt.Sprintf("%s -randlayout=%d", ldflags, 1+rand.Int64N(1<<40))
+		if _, err := b.goCommand(ctx, t, one, layout, env, []string{"test", "-c", "-o", binary, "-vet=off"}, shuffled); err != nil {
+			return "", err
+		}
 	}
 	one.binaries[layout] = binary
 	return binary, nil
