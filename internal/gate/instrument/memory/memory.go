@@ -20,8 +20,10 @@ import (
 )
 
 const (
-	// mostRounds is how many pairs of processes confirm a change.
-	mostRounds = 3
+	// confirmingRounds is how many pairs of processes confirm a change.
+	confirmingRounds = 3
+	// mostRounds leaves room for those that a busy machine spoils.
+	mostRounds = 8
 	// fewestLeakOps is about how many operations the cheapest search for leaks runs.
 	fewestLeakOps = 64
 )

@@ -69,7 +69,8 @@ func (t *trial) votes(unit string) map[string][]verdict.Evidence {
 func (t *trial) unsettled(units ...string) bool {
 	return slices.ContainsFunc(units, func(unit string) bool {
 		votes := t.votes(unit)
-		return len(votes[rule.Regressed])+len(votes[rule.Improved]) > 0 || len(votes[rule.Inconclusive]) > 0 && len(votes[rule.Unchanged]) == 0
+		changed, unchanged := len(votes[rule.Regressed])+len(votes[rule.Improved]), len(votes[rule.Unchanged])
+		return changed+unchanged < confirmingRounds && (changed > 0 || len(votes[rule.Inconclusive]) > 0 && unchanged == 0)
 	})
 }
 
