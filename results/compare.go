@@ -19,13 +19,13 @@ func Compare(base, head *Set, opts ...Option) (*Comparison, error) {
 	if base == nil || head == nil || base.out == nil || head.out == nil {
 		return nil, errors.New("results: Compare needs two sets from Read")
 	}
-	c := &comparer{base: base.out, head: head.out, settings: settings{threshold: rule.DefaultThreshold}}
+	c := &comparer{base: base.out, head: head.out, settings: settings{thresholds: rule.DefaultThresholds()}}
 	for _, opt := range opts {
 		if opt.apply != nil {
 			opt.apply(&c.settings)
 		}
 	}
-	if err := rule.CheckThreshold(c.threshold); err != nil {
+	if err := rule.CheckThreshold(c.thresholds.Other); err != nil {
 		return nil, err
 	}
 	if err := c.checkDirections(); err != nil {
@@ -45,7 +45,16 @@ func Compare(base, head *Set, opts ...Option) (*Comparison, error) {
 	c.estimateAll()
 	var rows []Row
 	var gated []Verdict
+	times := map[benchtext.ID]verdict.Evidence{}
 	for _, p := range c.rows {
+		if p.Unit == rule.Time {
+			times[p.ID] = p.Evidence
+		}
+	}
+	for _, p := range c.rows {
+		if p.Unit == rule.Instructions && c.counted() {
+			p.Evidence = verdict.Excused(p.Evidence, times[p.ID])
+		}
 		row := Row(verdict.Judge[Verdict, Evidence](p.Package, p.Name, p.Evidence))
 		if row.Verdict == Inconclusive && row.Gated && !p.Estimate.Bounded() && row.Note == "" {
 			row.Note = fmt.Sprintf("too few samples to show a change of any size: use -count %d or more", c.samplesNeeded)
@@ -106,7 +115,13 @@ func (c *comparer) addRows(m *match) {
 	for _, unit := range benchtext.UnitsOf(m.base, m.head) {
 		b, h := c.base.Units[unit], c.head.Units[unit]
 		declared := benchtext.Unit{Better: cmp.Or(h.Better, b.Better), Exact: b.Exact || h.Exact}
-		r := rule.For(unit, declared, hasTime || m.base == nil || m.head == nil, c.threshold)
+		r := rule.For(unit, declared, hasTime || m.base == nil || m.head == nil, c.thresholds.Of(unit, c.counted()))
+		if b, h := c.base.Config[benchtext.CounterKey], c.head.Config[benchtext.CounterKey]; unit == rule.Instructions && b != nil && h != nil && !slices.Equal(b, h) {
+			r.Gated = false
+			if warning := fmt.Sprintf("%s is not gated: %s counted it in %s, and %s in %s; give both runs the same --counter", unit, b[0], c.base.Source, h[0], c.head.Source); !slices.Contains(c.warnings, warning) {
+				c.warnings = append(c.warnings, warning)
+			}
+		}
 		if unit == rule.Peak {
 			r.Floor = max(median(m.base.Find(rule.PeakResolution)), median(m.head.Find(rule.PeakResolution)))
 		}
@@ -131,6 +146,9 @@ func (c *comparer) addUnreached() {
 		c.rows = append(c.rows, pendingRow{id, e})
 	}
 }
+
+// counted reports whether tensorbench has counted the instructions.
+func (c *comparer) counted() bool { return c.head.Config[benchtext.CounterKey] != nil }
 
 // paired reports whether one gate run has saved both sides.
 func (c *comparer) paired() bool {

@@ -74,10 +74,10 @@ It exits with 0 if it names a commit, and with 2 if it cannot.`,
 	flags := cmd.Flags()
 	flags.StringVar(&good, "good", "", "a `revision` from before the regression")
 	flags.StringVar(&bad, "bad", "HEAD", "a `revision` that has it")
-	flags.StringVar(&opts.Unit, "unit", "", "follow this `unit`, such as sec/op, allocs/op or peak-B (default: whichever regressed most)")
+	flags.StringVar(&opts.Unit, "unit", "", "follow this `unit`, such as sec/op, allocs/op or peak-B (default: instructions/op with --instructions, else whichever regressed most)")
 	completeRevisions(cmd, "good", "bad")
-	completeFlag(cmd, "unit", append([]string{rule.Time, "B/op", "allocs/op"}, rule.MemoryPassUnits()...)...)
-	opts.addMemoryAndProfiles(cmd)
+	completeFlag(cmd, "unit", append([]string{rule.Time, rule.Instructions, "B/op", "allocs/op"}, rule.MemoryPassUnits()...)...)
+	opts.addInstruments(cmd)
 	opts.add(cmd, 15*time.Second)
 	addFormatFlag(cmd, &format)
 	return cmd
@@ -93,7 +93,11 @@ func newSearch(ctx context.Context, repo *checkout.Repo, good, bad string, opts 
 	if err := repo.CheckAncestor(ctx, s.Good, s.Bad); err != nil {
 		return s, fmt.Errorf("--good must be an ancestor of --bad: %w", err)
 	}
-	s.Threshold, s.Between = opts.Threshold, repo.Between
+	// A count is the surest thing to follow, so it is followed unless another unit is named.
+	if opts.Counter != "" {
+		opts.Unit = cmp.Or(opts.Unit, rule.Instructions)
+	}
+	s.Threshold, s.Between = opts.Thresholds.Of(opts.Unit, opts.Counter != ""), repo.Between
 	s.Parents = func(ctx context.Context, commit string) ([]string, error) {
 		info, err := repo.Describe(ctx, commit)
 		return info.Parents, err
@@ -116,7 +120,7 @@ func (o *oracle) answer(ctx context.Context, q bisect.Question) ([]results.Row, 
 		state.Transient = true
 		show(state)
 	}
-	opts.Base, opts.Head, opts.Threshold = q.Base, q.Head, q.Threshold
+	opts.Base, opts.Head, opts.Thresholds = q.Base, q.Head, rule.Thresholds{Other: q.Threshold, Counts: q.Threshold}
 	opts.Budget *= time.Duration(q.Effort)
 	opts.Unit = rule.Normalise(opts.Unit)
 	if q.Row != nil {
@@ -124,6 +128,9 @@ func (o *oracle) answer(ctx context.Context, q bisect.Question) ([]results.Row, 
 	}
 	if opts.Unit != "" {
 		opts.Memory = slices.Contains(rule.MemoryPassUnits(), opts.Unit)
+	}
+	if opts.Unit != rule.Instructions {
+		opts.Counter = ""
 	}
 	if !q.Final {
 		opts.Profiles = ""

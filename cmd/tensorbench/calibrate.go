@@ -30,7 +30,7 @@ size. That is no error: only a failed benchmark makes it exit with 2.`,
 			if err != nil {
 				return err
 			}
-			err = report.Calibration(cmd.OutOrStdout(), c, sampling.Threshold, format)
+			err = report.Calibration(cmd.OutOrStdout(), c, sampling.Thresholds.Other, format)
 			if err == nil && c.Verdict == results.Failed {
 				return exitCode(exitError)
 			}

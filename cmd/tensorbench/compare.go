@@ -6,13 +6,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/results"
 )
 
 func newCompareCommand() *cobra.Command {
 	var (
 		verdict      verdictFlags
-		threshold    float64
+		thresholds   rule.Thresholds
 		allowRemoved bool
 	)
 	cmd := &cobra.Command{
@@ -40,7 +41,7 @@ may be -, for standard input.`,
 			if err != nil {
 				return err
 			}
-			opts := []results.Option{results.Threshold(threshold)}
+			opts := compareOptions(thresholds)
 			if allowRemoved {
 				opts = append(opts, results.AllowRemoved())
 			}
@@ -52,7 +53,7 @@ may be -, for standard input.`,
 		},
 	}
 	verdict.add(cmd)
-	addThresholdFlag(cmd, &threshold)
+	addThresholdFlag(cmd, &thresholds)
 	addAllowRemovedFlag(cmd, &allowRemoved)
 	return cmd
 }

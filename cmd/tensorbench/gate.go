@@ -71,7 +71,7 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 	flags.BoolVar(&opts.All, "all", false, "measure every benchmark, also those that the change does not reach")
 	completeRevisions(cmd, "base")
 	addAllowRemovedFlag(cmd, &opts.AllowRemoved)
-	opts.addMemoryAndProfiles(cmd)
+	opts.addInstruments(cmd)
 	opts.add(cmd, time.Minute)
 	part.add(cmd)
 	verdict.add(cmd)

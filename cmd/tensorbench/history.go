@@ -10,6 +10,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/analysis/history"
 	"github.com/tensorbench/tensorbench/internal/sys/checkout"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/internal/view/report"
 )
 
@@ -53,10 +54,11 @@ func (f *storeFlags) load(cmd *cobra.Command, keep func(record.Key) bool) (*hist
 
 func newHistoryCommand() *cobra.Command {
 	var (
-		store     storeFlags
-		format    report.Format
-		threshold float64
-		bench     string
+		store      storeFlags
+		format     report.Format
+		thresholds rule.Thresholds
+		counts     bool
+		bench      string
 	)
 	cmd := &cobra.Command{
 		Use:   "history",
@@ -72,19 +74,25 @@ drifted. Runs from different machines or toolchains are never compared with each
 			if err != nil {
 				return fmt.Errorf("--bench %q: %w", bench, err)
 			}
-			h, err := store.load(cmd, func(key record.Key) bool { return pattern.MatchString(key.Name) })
+			h, err := store.load(cmd, func(key record.Key) bool {
+				return pattern.MatchString(key.Name) && (!counts || key.Unit == rule.Instructions)
+			})
 			if err != nil {
 				return err
+			}
+			if len(h.Series) == 0 && counts {
+				return fmt.Errorf("no recorded benchmark that matches --bench %q has a count: record the output of gate --instructions or run --instructions", bench)
 			}
 			if len(h.Series) == 0 {
 				return fmt.Errorf("no recorded benchmark matches --bench %q", bench)
 			}
-			return report.History(cmd.OutOrStdout(), h, h.Analyse(threshold), format)
+			return report.History(cmd.OutOrStdout(), h, h.Analyse(thresholds), format)
 		},
 	}
 	cmd.Flags().StringVar(&bench, "bench", ".", "only the benchmarks whose names match this `pattern`")
+	cmd.Flags().BoolVar(&counts, "instructions", false, "only the rows of instructions/op")
 	store.add(cmd, "")
-	addThresholdFlag(cmd, &threshold)
+	addThresholdFlag(cmd, &thresholds)
 	addFormatFlag(cmd, &format)
 	cmd.AddCommand(newHistoryRecordCommand(), newHistoryImportCommand())
 	return cmd

@@ -15,6 +15,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/analysis/scaling"
 	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/internal/view/report"
 	"github.com/tensorbench/tensorbench/results"
 )
@@ -22,7 +23,7 @@ import (
 // reportFlags choose a view of a verdict.
 type reportFlags struct {
 	format, output, limits string
-	threshold              float64
+	thresholds             rule.Thresholds
 	withHistory            bool
 	store                  storeFlags
 }
@@ -79,7 +80,7 @@ func newReportCommand() *cobra.Command {
 	completeFlag(cmd, "format", reportFormats()...)
 	f.store.add(cmd, "history-")
 	addLimitsFlag(cmd, &f.limits)
-	addThresholdFlag(cmd, &f.threshold)
+	addThresholdFlag(cmd, &f.thresholds)
 	return cmd
 }
 
@@ -143,7 +144,7 @@ func (f *reportFlags) read(cmd *cobra.Command, args []string) (*record.Record, e
 			return nil, err
 		}
 	}
-	c, err := results.Compare(sets[0], sets[1], results.Threshold(f.threshold))
+	c, err := results.Compare(sets[0], sets[1], compareOptions(f.thresholds)...)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +154,7 @@ func (f *reportFlags) read(cmd *cobra.Command, args []string) (*record.Record, e
 }
 
 func (f *reportFlags) html(cmd *cobra.Command, w io.Writer, r *record.Record) (err error) {
-	page := report.Page{Record: r, Threshold: f.threshold}
+	page := report.Page{Record: r, Thresholds: f.thresholds}
 	if f.withHistory || f.store != (storeFlags{}) {
 		if page.History, err = f.store.load(cmd, func(record.Key) bool { return true }); err != nil {
 			return err

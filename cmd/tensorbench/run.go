@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -9,7 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tensorbench/tensorbench/internal/gate"
 	"github.com/tensorbench/tensorbench/internal/gate/gotest"
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 	"github.com/tensorbench/tensorbench/internal/view/report"
 )
 
@@ -17,6 +22,7 @@ func newRunCommand() *cobra.Command {
 	var (
 		opts      = gotest.Options{Timeout: 10 * time.Minute}
 		selection selectionFlags
+		counting  countingFlags
 		format    report.Format
 		save      string
 	)
@@ -38,7 +44,7 @@ it exits with 2 if any benchmark fails or none matches.`,
 			progress := newProgress(cmd.ErrOrStderr())
 			opts.Packages, opts.Progress, opts.Stderr = args, progress.show, cmd.ErrOrStderr()
 			opts.Bench, opts.Short, opts.BuildFlags = selection.bench, selection.short, selection.buildFlags()
-			out, text, err := gotest.Run(cmd.Context(), opts)
+			out, text, err := runAndCount(cmd.Context(), opts, counting.counter())
 			progress.clear()
 			if err != nil {
 				return err
@@ -59,6 +65,29 @@ it exits with 2 if any benchmark fails or none matches.`,
 	flags.Var((*duration)(&opts.Timeout), "timeout", "give up after this long without output")
 	flags.StringVar(&save, "save", "", "write the benchmark text to this `file`")
 	selection.add(cmd)
+	counting.add(cmd)
 	addFormatFlag(cmd, &format)
 	return cmd
+}
+
+// runAndCount counts first, so that a missing counter is an error at once.
+func runAndCount(ctx context.Context, opts gotest.Options, counter string) (*benchtext.Output, []byte, error) {
+	if counter == "" {
+		return gotest.Run(ctx, opts)
+	}
+	request := plan.Request{Dir: ".", Packages: opts.Packages, Bench: opts.Bench, Short: opts.Short, BuildFlags: opts.BuildFlags, Timeout: opts.Timeout}
+	if len(request.Packages) == 0 {
+		request.Packages = []string{"./..."} // as for go test, which stays in one module
+	}
+	counts, err := gate.Count(ctx, gate.Options{Request: request, Counter: counter, Budget: opts.Timeout, Progress: opts.Progress}, opts.Count)
+	if err != nil {
+		return nil, nil, err
+	}
+	_, text, err := gotest.Run(ctx, opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	text = append(text, counts...)
+	out, err := benchtext.Read("the output of go test", bytes.NewReader(text))
+	return out, text, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tensorbench/tensorbench/internal/gate"
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
 )
 
 // selectionFlags say which benchmarks are built, and how.
@@ -42,21 +43,43 @@ func (f *selectionFlags) buildFlags() []string {
 	return flags
 }
 
+// countingFlags turn on the count of instructions.
+type countingFlags struct {
+	on   bool
+	name string
+}
+
+func (f *countingFlags) add(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.on, "instructions", false, "also count the instructions of an operation; needs the processor's counters, or valgrind")
+	cmd.Flags().StringVar(&f.name, "counter", "", "count them with this `tool`: perf or callgrind (default: perf where it works)")
+	completeFlag(cmd, "counter", plan.Perf, plan.Callgrind)
+}
+
+// counter returns "" if nothing is to be counted.
+func (f *countingFlags) counter() string {
+	if f.on {
+		return cmp.Or(f.name, gate.AnyCounter)
+	}
+	return f.name
+}
+
 // samplingFlags are shared by the commands that take paired samples.
 type samplingFlags struct {
 	gate.Options
 	selection selectionFlags
+	counting  countingFlags
 }
 
 func (f *samplingFlags) add(cmd *cobra.Command, budget time.Duration) {
 	f.Budget = budget
 	cmd.Flags().Var((*duration)(&f.Budget), "budget", "the most time to spend on sampling")
 	cmd.Flags().Var((*duration)(&f.Timeout), "timeout", "stop a benchmark if one run takes longer (default: half the budget, at least 10s)")
-	addThresholdFlag(cmd, &f.Threshold)
+	addThresholdFlag(cmd, &f.Thresholds)
 	f.selection.add(cmd)
 }
 
-func (f *samplingFlags) addMemoryAndProfiles(cmd *cobra.Command) {
+func (f *samplingFlags) addInstruments(cmd *cobra.Command) {
+	f.counting.add(cmd)
 	cmd.Flags().BoolVar(&f.Memory, "memory", false, "also gate the peak of live memory, and leaked bytes, goroutines and files")
 	cmd.Flags().StringVar(&f.Profiles, "profiles", "", "the `folder` for the profiles of regressions (default: in the user's cache)")
 }
@@ -75,7 +98,7 @@ func (f *samplingFlags) options(packages []string, p *progress) gate.Options {
 	opts.Dir, opts.Packages, opts.Progress = ".", packages, p.show
 	opts.Bench, opts.Short, opts.BuildFlags = f.selection.bench, f.selection.short, f.selection.buildFlags()
 	opts.Profiles, _ = filepath.Abs(cmp.Or(opts.Profiles, filepath.Join(cacheFolder(), "profiles")))
-	opts.Cache = filepath.Join(cacheFolder(), "reach")
+	opts.Cache, opts.Counter = filepath.Join(cacheFolder(), "reach"), f.counting.counter()
 	return opts
 }
 

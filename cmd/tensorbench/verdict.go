@@ -39,23 +39,31 @@ func (f *verdictFlags) finish(cmd *cobra.Command, c *record.Record) error {
 	return nil
 }
 
-func addThresholdFlag(cmd *cobra.Command, threshold *float64) {
-	*threshold = rule.DefaultThreshold
-	cmd.Flags().Var((*percent)(threshold), "threshold", "the change that a row may have")
+func addThresholdFlag(cmd *cobra.Command, thresholds *rule.Thresholds) {
+	*thresholds = rule.DefaultThresholds()
+	cmd.Flags().Var((*percent)(thresholds), "threshold", "the change that a row may have; unless it is given, counted instructions have 1%")
+}
+
+// compareOptions passes the thresholds on to package results.
+func compareOptions(thresholds rule.Thresholds) []results.Option {
+	if thresholds == rule.DefaultThresholds() {
+		return nil
+	}
+	return []results.Option{results.Threshold(thresholds.Other)}
 }
 
 func addAllowRemovedFlag(cmd *cobra.Command, allow *bool) {
 	cmd.Flags().BoolVar(allow, "allow-removed", false, "do not fail on a benchmark that is gone")
 }
 
-// percent is a share, written as 3%.
-type percent float64
+// percent is one share for all rows, written as 3%.
+type percent rule.Thresholds
 
-func (p *percent) String() string { return strconv.FormatFloat(100*float64(*p), 'g', 6, 64) + "%" }
+func (p *percent) String() string { return strconv.FormatFloat(100*p.Other, 'g', 6, 64) + "%" }
 func (p *percent) Type() string   { return "percent" }
 
 func (p *percent) Set(text string) error {
 	share, err := rule.ParsePercent(text)
-	*p = percent(share)
+	*p = percent{Other: share, Counts: share}
 	return err
 }

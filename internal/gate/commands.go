@@ -13,7 +13,7 @@ import (
 // reproduce returns the command that measures one benchmark's regression again.
 func (g *gate) reproduce(c *plan.Case, unit string) string {
 	pattern := plan.ExactPattern(slices.Compact([]string{c.Name(), c.Names[plan.Base]})...)
-	return g.command(pattern, slices.Contains(rule.MemoryPassUnits(), unit) && g.Memory, c.Package.Path)
+	return g.command(pattern, slices.Contains(rule.MemoryPassUnits(), unit) && g.Memory, unit == rule.Instructions && g.Counter != "", c.Package.Path)
 }
 
 // finish returns the command that measures the benchmarks that have no verdict.
@@ -34,15 +34,15 @@ func (g *gate) finish(open []*finding) string {
 		pattern, budget = g.Bench, budget+g.Budget
 	}
 	budget = max(budget, g.Budget).Truncate(time.Minute) + time.Minute
-	return g.command(pattern, g.Memory, append([]string{fmt.Sprintf("--budget %.0fm", budget.Minutes())}, distinct(packages)...)...)
+	return g.command(pattern, g.Memory, g.Counter != "", append([]string{fmt.Sprintf("--budget %.0fm", budget.Minutes())}, distinct(packages)...)...)
 }
 
-func (g *gate) command(pattern string, memory bool, last ...string) string {
+func (g *gate) command(pattern string, memory, counts bool, last ...string) string {
 	args := []string{"tensorbench gate --base", g.snapshot.Trees[plan.Base].Commit[:12], "--bench", plan.ShellQuote(pattern)}
 	if g.Head != "" {
 		args[0] = fmt.Sprintf("git checkout %.12s && %s", g.Head, args[0])
 	}
-	args = append(args, g.judgingFlags(memory)...)
+	args = append(args, g.judgingFlags(memory, counts)...)
 	if g.PolicyFile != "" {
 		args = append(args, "--policy", plan.ShellQuote(g.PolicyFile))
 	}
@@ -50,13 +50,16 @@ func (g *gate) command(pattern string, memory bool, last ...string) string {
 }
 
 // judgingFlags returns the flags that change what is measured, or its verdict.
-func (g *gate) judgingFlags(memory bool) []string {
+func (g *gate) judgingFlags(memory, counts bool) []string {
 	var args []string
-	if g.Threshold != rule.DefaultThreshold {
-		args = append(args, fmt.Sprintf("--threshold %.6g%%", 100*g.Threshold))
+	if usual := rule.DefaultThresholds(); g.Thresholds.Other != usual.Other || counts && g.Thresholds != usual {
+		args = append(args, fmt.Sprintf("--threshold %.6g%%", 100*g.Thresholds.Other))
 	}
 	if memory {
 		args = append(args, "--memory")
+	}
+	if counts {
+		args = append(args, "--instructions")
 	}
 	if g.All {
 		args = append(args, "--all")

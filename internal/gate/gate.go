@@ -3,7 +3,7 @@
 //	snapshot    copies both sides, and lists the files that differ
 //	catalog     finds the modules, the packages and their benchmark functions
 //	reach       lists the benchmarks, and finds those that the change gets to
-//	instrument  measures those: memory first if it is asked for, and then timing
+//	instrument  measures those: counts and memory if they are asked for, and then timing
 //	explain     profiles what has regressed
 //
 // They share build, which makes binaries, and workers, which runs them.
@@ -23,6 +23,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/gate/reach"
 	"github.com/tensorbench/tensorbench/internal/gate/snapshot"
 	"github.com/tensorbench/tensorbench/internal/gate/workers"
+	"github.com/tensorbench/tensorbench/internal/gate/workers/counter"
 	"github.com/tensorbench/tensorbench/internal/sys/checkout"
 	"github.com/tensorbench/tensorbench/internal/sys/proc"
 	"github.com/tensorbench/tensorbench/internal/sys/scratch"
@@ -34,11 +35,12 @@ import (
 // Options describe one run of the gate. With Request.Head, no policy applies. A Timeout of 0 is derived from Budget.
 type Options struct {
 	plan.Request
-	Threshold    float64
+	Thresholds   rule.Thresholds
 	Budget       time.Duration // for all sampling
 	All          bool          // measures what the change does not reach, too
 	AllowRemoved bool
 	Memory       bool                // adds the peak and leak rows
+	Counter      string              // adds the rows of instructions, if set
 	PolicyFile   string              // empty means the repository's own, if it has one
 	Profiles     string              // the folder for the profiles of regressions; empty takes none
 	Cache        string              // the folder for what probes have learnt; empty keeps nothing
@@ -81,6 +83,9 @@ func Run(ctx context.Context, opts Options) (outcome *Outcome, err error) {
 			// It goes first, as it needs a fixed part of the budget and timing takes all that is left.
 			instruments = slices.Insert(instruments, 0, plan.Instrument(&memory.Instrument{Request: g.Request, Snapshot: g.snapshot, Workers: g.pool, Builder: g.builder, Log: g.log}))
 		}
+		if g.Counter != "" {
+			instruments = slices.Insert(instruments, 0, plan.Instrument(g.counts()))
+		}
 		cases, findings, err := g.measure(ctx, packages, instruments...)
 		if err == nil {
 			err = g.explain(ctx, findings)
@@ -107,6 +112,12 @@ func open(ctx context.Context, opts Options, take snapshotter, work func(*gate, 
 	}
 	if err := plan.CheckPattern(g.Bench); err != nil {
 		return err
+	}
+	if g.Counter != "" {
+		var err error
+		if g.Counter, err = counter.Choose(g.Counter); err != nil {
+			return err
+		}
 	}
 	repo, err := checkout.Open(ctx, g.Dir)
 	if err == nil && g.Head == "" {

@@ -36,8 +36,8 @@ func (g *gate) loadPolicy(repo *checkout.Repo) (err error) {
 
 // ruleFor says how a row is judged.
 func (g *gate) ruleFor(c *plan.Case, unit string) rule.Rule {
-	hasTime := slices.ContainsFunc(c.First[:], func(r *plan.Result) bool { return r != nil && slices.Contains(r.Units, rule.Time) })
-	r := rule.For(unit, g.pool.Units(c.Package)[unit], hasTime, g.policy.Threshold(c.Package.Path, c.Name(), unit, g.Threshold))
+	threshold := g.Thresholds.Of(unit, !c.Reports(unit))
+	r := rule.For(unit, g.pool.Units(c.Package)[unit], c.Reports(rule.Time), g.policy.Threshold(c.Package.Path, c.Name(), unit, threshold))
 	r.Gated = r.Gated && (g.Unit == "" || unit == g.Unit)
 	return r
 }

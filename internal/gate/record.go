@@ -26,7 +26,7 @@ import (
 // describeRun notes what is compared, before any benchmark can write to the copies.
 func (g *gate) describeRun(ctx context.Context, packages []*plan.Package) (run *record.Run, err error) {
 	trees := g.snapshot.Trees
-	run = &record.Run{Base: trees[plan.Base].Commit, Head: g.Head, Time: time.Now().UTC().Truncate(time.Second), Shard: g.Shard}
+	run = &record.Run{Base: trees[plan.Base].Commit, Head: g.Head, Time: time.Now().UTC().Truncate(time.Second), Shard: g.Shard, Counter: g.Counter}
 	for _, p := range packages {
 		for side, version := range [2]*string{&run.BaseToolchain, &run.Toolchain} {
 			if t := p.Targets[side]; t != nil && (*version == "" || !p.Nested) {
@@ -39,7 +39,7 @@ func (g *gate) describeRun(ctx context.Context, packages []*plan.Package) (run *
 	if len(named) == 0 {
 		named = []string{"./..."}
 	}
-	run.Settings = strings.Join(slices.Concat([]string{"--bench", plan.ShellQuote(g.Bench)}, g.judgingFlags(g.Memory), named), " ")
+	run.Settings = strings.Join(slices.Concat([]string{"--bench", plan.ShellQuote(g.Bench)}, g.judgingFlags(g.Memory, g.Counter != ""), named), " ")
 	if g.AllowRemoved {
 		run.Settings = "--allow-removed " + run.Settings
 	}

@@ -25,6 +25,7 @@ type finding struct {
 	printed      string // its name, with the -N suffix
 	failure      string
 	timing       *plan.Evidence
+	counted      *plan.Evidence // nil unless counts have left profiles
 	spent, wants time.Duration
 
 	readings []plan.Reading
@@ -45,12 +46,18 @@ func (g *gate) judge(cases []*plan.Case, evidence []map[*plan.Case]*plan.Evidenc
 		for _, byCase := range evidence {
 			if e := byCase[c]; e != nil {
 				f.readings, f.spent, f.wants = append(f.readings, e.Readings...), f.spent+e.Spent, f.wants+e.Wants
+				if e.Iterations > 0 {
+					f.counted = e
+				}
 				if f.failure == "" {
 					f.failure = e.Failure
 				}
 			}
 		}
 		f.readings = g.complete(f)
+		if count, time := f.reading(rule.Instructions), f.reading(rule.Time); count != nil && time != nil && !c.Reports(rule.Instructions) {
+			count.Evidence = verdict.Excused(count.Evidence, time.Evidence)
+		}
 		for _, r := range f.readings {
 			row := results.Row(verdict.Judge[results.Verdict, results.Evidence](c.Package.Path, f.printed, r.Evidence))
 			if row.Evidence = results.Measured; r.Skipped {
@@ -83,8 +90,8 @@ func (g *gate) complete(f *finding) (readings []plan.Reading) {
 		whole.Skipped = true
 	default:
 		for _, unit := range f.units() {
-			if i := slices.IndexFunc(f.readings, func(r plan.Reading) bool { return r.Unit == unit }); i >= 0 {
-				readings = append(readings, f.readings[i])
+			if r := f.reading(unit); r != nil {
+				readings = append(readings, *r)
 			} else {
 				readings = append(readings, plan.Reading{Evidence: g.unmeasured(f.Case, unit)})
 			}
@@ -92,6 +99,14 @@ func (g *gate) complete(f *finding) (readings []plan.Reading) {
 		return readings
 	}
 	return []plan.Reading{{Evidence: whole}}
+}
+
+// reading returns that of a unit, or nil.
+func (f *finding) reading(unit string) *plan.Reading {
+	if i := slices.IndexFunc(f.readings, func(r plan.Reading) bool { return r.Unit == unit }); i >= 0 {
+		return &f.readings[i]
+	}
+	return nil
 }
 
 // slowBudget is the runs of a slow benchmark that a verdict takes: a few pairs.
@@ -105,7 +120,10 @@ func (f *finding) units() (units []string) {
 	}
 	for _, first := range []*plan.Result{f.First[plan.Head], f.First[plan.Base]} {
 		for i := 0; first != nil && i < len(first.Units); i++ {
-			add(first.Units[i])
+			// A count stands beside its time.
+			if add(first.Units[i]); first.Units[i] == rule.Time && f.reading(rule.Instructions) != nil {
+				add(rule.Instructions)
+			}
 		}
 	}
 	for _, r := range f.readings {

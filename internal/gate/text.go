@@ -26,6 +26,9 @@ func (g *gate) text(findings []*finding) (text [2][]byte) {
 			}
 		}
 		fmt.Fprintf(&out, "%s: %016x\n", benchtext.PairingKey, run)
+		if g.Counter != "" {
+			fmt.Fprintf(&out, "%s: %s\n", benchtext.CounterKey, g.Counter)
+		}
 		for i, f := range findings {
 			if i == 0 || f.Package != findings[i-1].Package {
 				fmt.Fprintf(&out, "pkg: %s\n", f.Package.Path)
@@ -49,7 +52,7 @@ func (f *finding) writeText(out *bytes.Buffer, side int) {
 		fmt.Fprintf(out, "FAIL\t%s [setup failed]\n", f.Package.Path)
 		return
 	case f.failure != "":
-		fmt.Fprintf(out, "--- FAIL: %s\n    %s\n", f.printed, strings.ReplaceAll(f.failure, "\n", "\n    "))
+		writeFailure(out, f.printed, f.failure)
 		return
 	case !slices.ContainsFunc(f.readings, func(r plan.Reading) bool { return !r.Skipped }):
 		fmt.Fprintf(out, "%s%s\n", benchtext.UnreachedMark, f.printed)
@@ -68,7 +71,7 @@ func (f *finding) writeText(out *bytes.Buffer, side int) {
 		switch {
 		case r.Added && side == plan.Base, r.Removed && side == plan.Head, len(r.Groups) > 0:
 		case r.Exact:
-			// The statistics of compare would need far more rounds of the memory pass to come to the gate's verdict.
+			// The statistics of compare would need far more counts, or rounds of the memory pass, to come to the gate's verdict.
 			fmt.Fprintf(out, "Unit %s assume=exact\n", r.Unit)
 			if writeValue(&values, figure, r.Unit); r.Unit == rule.Peak {
 				writeValue(&values, r.Rule.Floor, rule.PeakResolution)
@@ -85,6 +88,10 @@ func (f *finding) writeText(out *bytes.Buffer, side int) {
 	if values.Len() > 0 {
 		fmt.Fprintf(out, "%s\t1%s\n", f.printed, &values)
 	}
+}
+
+func writeFailure(out *bytes.Buffer, name, message string) {
+	fmt.Fprintf(out, "--- FAIL: %s\n    %s\n", name, strings.ReplaceAll(message, "\n", "\n    "))
 }
 
 // writeSample writes the line of one layout. A count that repeated exactly stands in every line.

@@ -22,6 +22,8 @@ type Evidence struct {
 	Skipped bool
 	// Open says that the estimate must not decide yet, whatever it shows.
 	Open bool
+	// Excused says that it has its verdict, but is not gated.
+	Excused bool
 
 	// Estimate has N of 0 if there are no samples. For a unit of one side, only that side is set.
 	Estimate stats.Estimate
@@ -47,9 +49,19 @@ type Row[Verdict, Basis ~string] struct {
 	Note       string
 }
 
+// Excused returns the evidence of a count, as it stands beside that of the same benchmark's time.
+// More instructions can be faster ones, so a count does not fail a benchmark that has surely improved.
+func Excused(count, time Evidence) Evidence {
+	judged := func(e Evidence) string { return Judge[string, string]("", "", e).Verdict }
+	if count.Excused = judged(time) == rule.Improved && (judged(count) == rule.Regressed || judged(count) == rule.Inconclusive); count.Excused {
+		count.Note = "it does not fail for its count, since its time has improved"
+	}
+	return count
+}
+
 // Judge gives the row of that evidence.
 func Judge[Verdict, Basis ~string](pkg, name string, e Evidence) Row[Verdict, Basis] {
-	row := Row[Verdict, Basis]{Package: pkg, Name: name, Unit: e.Unit, N: e.Estimate.N, Gated: e.Rule.Gated, Note: e.Note}
+	row := Row[Verdict, Basis]{Package: pkg, Name: name, Unit: e.Unit, N: e.Estimate.N, Gated: e.Rule.Gated && !e.Excused, Note: e.Note}
 	sampled := e.Estimate.N > 0
 	switch {
 	case e.Failed:

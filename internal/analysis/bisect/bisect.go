@@ -107,7 +107,7 @@ func (s Search) chooseRow(ctx context.Context) (results.Row, error) {
 		case unsure:
 			return results.Row{}, errors.New("it is too noisy to tell whether --bad is worse than --good: raise --budget or narrow --bench")
 		case len(having(results.Unchanged))+len(having(results.Improved)) == 0:
-			return results.Row{}, errors.New("no benchmark that matches reports that unit at both --good and --bad: check --bench and --unit, or choose a later --good")
+			return results.Row{}, errors.New("no benchmark that matches reports that unit at both --good and --bad: check --bench and --unit, add --instructions for a count, or choose a later --good")
 		default:
 			return results.Row{}, fmt.Errorf("--bad is not worse than --good by %.6g%% or more, so there is nothing to find; for peaks and leaks, add --memory", 100*s.Threshold)
 		}

@@ -37,25 +37,27 @@ func (f Finding) Runs() (first, last int) { return int(f.firstRun), int(f.lastRu
 // analysis holds what all series share.
 type analysis struct {
 	*History
-	threshold float64
-	better    map[string]string
+	better map[string]string
 	// By run: runs with one number have values, or changes from their base, that can be compared.
 	environment, reference []int
+	// counter is environment for rows of instructions.
+	counter []int
 	// pinned runs share their base with enough others to be read as levels.
 	pinned []bool
 	// basePosition is the last run of a run's base commit, or -1.
 	basePosition []int32
 }
 
-// Analyse finds the steps and drifts past threshold, the newest first.
-func (h *History) Analyse(threshold float64) []Finding {
-	a := h.newAnalysis(threshold)
+// Analyse finds the steps and drifts past the thresholds, the newest first.
+func (h *History) Analyse(thresholds rule.Thresholds) []Finding {
+	a := h.newAnalysis()
 	timed := map[[2]string]bool{}
 	for _, s := range h.Series {
 		timed[[2]string{s.Package, s.Name}] = timed[[2]string{s.Package, s.Name}] || s.Unit == rule.Time
 	}
 	findings := []Finding{}
 	for _, s := range h.Series {
+		threshold := thresholds.Of(s.Unit, slices.ContainsFunc(s.Points, func(p Point) bool { return h.Runs[p.Run].Counter != "" }))
 		if r := rule.For(s.Unit, benchtext.Unit{Better: a.better[s.Unit]}, timed[[2]string{s.Package, s.Name}], threshold); r.Gated {
 			findings = append(findings, a.findingsOf(s, r)...)
 		}
@@ -64,8 +66,8 @@ func (h *History) Analyse(threshold float64) []Finding {
 	return findings
 }
 
-func (h *History) newAnalysis(threshold float64) *analysis {
-	a := &analysis{History: h, threshold: threshold, better: map[string]string{}}
+func (h *History) newAnalysis() *analysis {
+	a := &analysis{History: h, better: map[string]string{}}
 	numbers, lastRun, heads := map[string]int{}, map[string]int32{}, map[int]map[string]bool{}
 	number := func(key string) int {
 		if _, ok := numbers[key]; !ok {
@@ -80,6 +82,7 @@ func (h *History) newAnalysis(threshold float64) *analysis {
 		name := run.Environment()
 		environment, reference := number(name), number(name+"\n"+run.Base+"\n"+run.BaseToolchain)
 		a.environment, a.reference = append(a.environment, environment), append(a.reference, reference)
+		a.counter = append(a.counter, number(name+"\ncounted by "+run.Counter))
 		if heads[reference] == nil {
 			heads[reference] = map[string]bool{}
 		}
@@ -99,12 +102,15 @@ func (h *History) newAnalysis(threshold float64) *analysis {
 // and others by their values. Memory is the same on any day, so it always goes by values.
 func (a *analysis) findingsOf(s *Series, r rule.Rule) (findings []Finding) {
 	var chain []Point
-	groups := map[int][]Point{}
+	groups, environment := map[int][]Point{}, a.environment
+	if s.Unit == rule.Instructions {
+		environment = a.counter
+	}
 	for _, p := range s.Points {
 		switch {
 		case !p.Paired || r.Memory:
 			if !math.IsNaN(p.Value) {
-				groups[a.environment[p.Run]] = append(groups[a.environment[p.Run]], p)
+				groups[environment[p.Run]] = append(groups[environment[p.Run]], p)
 			}
 		case !a.pinned[p.Run]:
 			chain = append(chain, p)
@@ -163,7 +169,7 @@ func (a *analysis) inLevels(s *Series, r rule.Rule, points []Point) (findings []
 	for i, v := range values {
 		values[i] = to(v)
 	}
-	for _, c := range trend.Levels(values, math.Log1p(a.threshold)) {
+	for _, c := range trend.Levels(values, math.Log1p(r.Threshold)) {
 		f := a.describe(s, r, commits[c.First:c.Last+1], from(c.From), from(c.To))
 		f.sinceRun = commits[c.First-1][0].Run
 		f.Since = a.Runs[f.sinceRun].Commit
@@ -188,7 +194,7 @@ func (a *analysis) inChain(s *Series, r rule.Rule, points []Point) (findings []F
 			increments = append(increments, trend.Increment{Size: float64(p.Size), Error: float64(p.Error), Confirmed: p.Confirmed})
 		}
 	}
-	for _, c := range trend.Increments(increments, math.Log1p(a.threshold)) {
+	for _, c := range trend.Increments(increments, math.Log1p(r.Threshold)) {
 		f := a.describe(s, r, commits[c.First:c.Last+1], 1, math.Exp(c.To))
 		f.sinceRun, f.Since = f.firstRun-1, a.Runs[f.firstRun].Base
 		if f.Verdict != rule.Unchanged {

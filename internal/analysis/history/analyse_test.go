@@ -104,7 +104,7 @@ func TestAnalyse(t *testing.T) {
 	} {
 		random = rand.New(rand.NewPCG(1, 2))
 		var got []string
-		for _, f := range load(t, memoryStore{}, 60, c.fill).Analyse(rule.DefaultThreshold) {
+		for _, f := range load(t, memoryStore{}, 60, c.fill).Analyse(rule.DefaultThresholds()) {
 			size := "from 0"
 			if f.Change != nil {
 				size = fmt.Sprintf("%.0f%%", 100**f.Change)
@@ -136,6 +136,6 @@ func BenchmarkLoadAndAnalyse(b *testing.B) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		b.ReportMetric(float64(len(h.Analyse(rule.DefaultThreshold))), "changes")
+		b.ReportMetric(float64(len(h.Analyse(rule.DefaultThresholds()))), "changes")
 	}
 }

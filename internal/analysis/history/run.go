@@ -30,6 +30,8 @@ type Header struct {
 	// Base is the commit that a paired run compared with.
 	Base          string `json:"base,omitempty"`
 	BaseToolchain string `json:"base_toolchain,omitempty"`
+	// Counter is what has counted the instructions, if tensorbench has. Two counters' values are never compared.
+	Counter string `json:"counter,omitempty"`
 	// Better holds "higher" or "lower" for the units that declare it.
 	Better map[string]string `json:"better,omitempty"`
 }
@@ -55,7 +57,7 @@ type Row struct {
 func FromRecord(r *record.Record) *Run {
 	run := &Run{}
 	if r.Run != nil {
-		run.Header = Header{Commit: r.Run.Head, Machine: r.Run.Machine, Toolchain: r.Run.Toolchain, Base: r.Run.Base, BaseToolchain: r.Run.BaseToolchain, Better: r.Run.Better}
+		run.Header = Header{Commit: r.Run.Head, Machine: r.Run.Machine, Toolchain: r.Run.Toolchain, Base: r.Run.Base, BaseToolchain: r.Run.BaseToolchain, Counter: r.Run.Counter, Better: r.Run.Better}
 	} else {
 		run.Machine.Procs = commonProcs(r.Benchmarks)
 	}
@@ -91,7 +93,7 @@ func skipped(row results.Row) bool {
 func FromText(out *benchtext.Output) *Run {
 	run := FromRecord(record.OfRun(out))
 	run.Machine = record.MachineOf(out.Config, run.Machine.Procs)
-	run.Better = benchtext.Directions(out.Units)
+	run.Better, run.Counter = benchtext.Directions(out.Units), strings.Join(out.Config[benchtext.CounterKey], ", ")
 	return run
 }
 

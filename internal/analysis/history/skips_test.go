@@ -49,7 +49,7 @@ func TestASkippedBenchmarkStandsForItsUnitsAndSubBenchmarks(t *testing.T) {
 		}
 	})
 	var got []string
-	for _, f := range h.Analyse(rule.DefaultThreshold) {
+	for _, f := range h.Analyse(rule.DefaultThresholds()) {
 		got = append(got, f.Name+" "+f.Unit+" "+f.Verdict+" at "+f.First)
 	}
 	if diff := cmp.Diff([]string{"BenchmarkA/x/y sec/op regressed at c20", "BenchmarkA/x/y sec/row regressed at c20"}, got); diff != "" {

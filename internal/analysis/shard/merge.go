@@ -52,6 +52,9 @@ func Merge(parts []Part) (*record.Record, error) {
 			run.Seconds[function] = math.Round(1000*(run.Seconds[function]+seconds)) / 1000
 		}
 		maps.Copy(run.Better, p.Run.Better)
+		if !strings.Contains(run.Counter, p.Run.Counter) {
+			run.Counter += ", " + p.Run.Counter
+		}
 		run.Dirty = run.Dirty || p.Run.Dirty
 		if p.Run.Machine != (record.Machine{}) { // a shard without benchmarks knows none
 			run.Machine, cpus = p.Run.Machine, append(cpus, p.Run.Machine.CPU)

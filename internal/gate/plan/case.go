@@ -3,8 +3,11 @@ package plan
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/google/pprof/profile"
 
 	"github.com/tensorbench/tensorbench/internal/verdict"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
@@ -59,6 +62,11 @@ func (c *Case) Function(side int) string { return FunctionOf(c.Names[side]) }
 // Comparable reports whether it ran on both sides.
 func (c *Case) Comparable() bool {
 	return c.First[Base] != nil && c.First[Head] != nil && c.Failure == ""
+}
+
+// Reports reports whether the benchmark itself prints that unit, on either side.
+func (c *Case) Reports(unit string) bool {
+	return slices.ContainsFunc(c.First[:], func(r *Result) bool { return r != nil && slices.Contains(r.Units, unit) })
 }
 
 // Reached reports whether it is worth any sampling.
@@ -118,6 +126,9 @@ type Evidence struct {
 	Paces [2]Pace
 	// NeedsSiblings says that those runs should come after the earlier benchmarks of its function.
 	NeedsSiblings bool
+	// Profiles, if the instrument has any, say where Iterations operations spend on each side.
+	Profiles   [2]*profile.Profile
+	Iterations int
 }
 
 // Reading is the evidence in one unit.

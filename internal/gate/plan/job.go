@@ -44,6 +44,10 @@ type Job struct {
 	Timeout time.Duration
 	// Watch, if set, makes the job a probe.
 	Watch *Watch
+	// Counter, if set, counts the instructions of the requests that ask for it.
+	Counter string
+	// More, if set, is called once all requests are answered. It may return a further one.
+	More func(*Outcome) *worker.Request
 }
 
 // Watch is what a probe looks out for.
@@ -65,6 +69,7 @@ type Outcome struct {
 	Crash    *Crash
 	Partial  bool               // a request ended at its Limit
 	Memory   []*memprobe.Report // one for each request that left one
+	Frames   [][]worker.Frame   // for Request.Offsets
 	// Trace is what a probe saw in all of the process. It is nil if this system cannot probe.
 	Trace *Trace
 }
@@ -88,6 +93,8 @@ type Result struct {
 	Paired bool
 	// Trace is what a probe had seen by the end of the run.
 	Trace Trace
+	// Count is set under Request.Count.
+	Count *Count
 }
 
 // Trace is what a probe saw.

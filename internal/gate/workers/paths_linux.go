@@ -13,7 +13,7 @@ import (
 
 // systemCall reports the path of a call that opens a file or asks about one. This
 // sees what C code and init functions read too, which package testing's own log does not.
-func (t *tracer) systemCall(thread int) {
+func (p *probe) systemCall(t *tracer, thread int) {
 	var registers unix.PtraceRegs
 	if unix.PtraceGetRegs(thread, &registers) != nil {
 		return
@@ -37,12 +37,12 @@ func (t *tracer) systemCall(thread int) {
 		dir, _ := os.Readlink(link)
 		path = dir + "/" + path
 	}
-	if t.seen[path] {
+	if p.seen[path] {
 		return
 	}
-	t.seen[path] = true
-	t.report(opened, filepath.Clean(path))
+	p.seen[path] = true
+	p.report(opened, filepath.Clean(path))
 	if target, err := filepath.EvalSymlinks(path); err == nil && target != filepath.Clean(path) {
-		t.report(opened, target)
+		p.report(opened, target)
 	}
 }

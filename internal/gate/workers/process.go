@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/gate/workers/counter"
 	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
 	"github.com/tensorbench/tensorbench/internal/inject/worker"
 	"github.com/tensorbench/tensorbench/internal/sys/proc"
@@ -28,6 +29,7 @@ type process struct {
 	reaped  chan struct{} // closed once status is set
 	status  exitStatus
 	traced  bool
+	counter counter.Counter // nil unless the job counts
 
 	// From its first event.
 	started  bool
@@ -68,7 +70,12 @@ func (pool *Pool) start(ctx context.Context, job plan.Job) (_ *process, err erro
 	if err = errors.Join(errIn, errOut, p.clockFile.Truncate(8)); err == nil {
 		// TestMain may look at -test.bench to decide what it sets up.
 		args := []string{binary, "-test.run=^" + plan.WorkerTest + "$", "-test.bench=.", fmt.Sprintf("-test.short=%t", pool.Short)}
-		err = p.spawn(args, &os.ProcAttr{Dir: job.Target.Dir, Env: p.environment(), Files: []*os.File{input, output, output}})
+		if job.Counter != "" {
+			p.counter, args, err = counter.New(job.Counter, args, p.clockFile.Name()+".counts")
+		}
+		if err == nil {
+			err = p.spawn(args, &os.ProcAttr{Dir: job.Target.Dir, Env: p.environment(), Files: []*os.File{input, output, output}})
+		}
 	}
 	if err != nil {
 		for _, file := range []*os.File{stdin, stdout, output, p.clockFile} {
@@ -101,10 +108,12 @@ func (p *process) spawn(args []string, attr *os.ProcAttr) error {
 		defer runtime.UnlockOSThread()
 		var t *tracer
 		var err error
-		if p.launch.Watch != nil {
-			p.Process, t = startTraced(args, *attr, p.launch.Watch, output)
+		if perf, ok := p.counter.(*counter.Perf); ok {
+			p.Process, t, err = startCounted(args, *attr, perf)
+		} else if p.launch.Watch != nil {
+			p.Process, t = startProbe(args, *attr, p.launch.Watch, output)
 		}
-		if p.traced = t != nil; !p.traced {
+		if p.traced = t != nil; !p.traced && err == nil {
 			attr.Sys = proc.Attributes()
 			p.Process, err = os.StartProcess(args[0], args, attr)
 		}
@@ -143,6 +152,9 @@ func (p *process) stop() {
 	p.waitOrKill(5 * time.Second)
 	_ = errors.Join(p.clockFile.Close(), os.Remove(p.clockFile.Name()), os.Remove(p.reportFile()))
 	_ = p.Release()
+	if p.counter != nil {
+		p.counter.Close()
+	}
 }
 
 func (p *process) waitOrKill(patience time.Duration) {

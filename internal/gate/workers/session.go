@@ -58,6 +58,11 @@ func (s *session) hear() { s.heard = s.clock.Now() - s.stoppedFor }
 func (s *session) overdue() bool { return s.clock.Now()-s.stoppedFor-s.heard > s.job.Timeout }
 
 func (s *session) ask() {
+	if s.request == len(s.job.Requests) && s.job.More != nil {
+		if more := s.job.More(s.outcome); more != nil {
+			s.job.Requests = append(slices.Clip(s.job.Requests), *more)
+		}
+	}
 	if s.ended = s.request == len(s.job.Requests); !s.ended {
 		s.send(s.job.Requests[s.request])
 	}
@@ -133,7 +138,16 @@ func (s *session) handle(e event) error {
 	case worker.Waiting:
 		s.running, s.waiting, s.lead, s.paired = "", e.Name, now-s.lastEnded, false
 	case worker.Printed:
-		s.read(e, now)
+		var count *plan.Count
+		if e.Counted {
+			var err error
+			if count, err = s.counter.Next(); err != nil {
+				return err
+			}
+		}
+		s.read(e, now, count)
+	case worker.Located:
+		s.outcome.Frames = e.Frames
 	case worker.Omitted:
 		s.outcome.Partial = true
 	case worker.Done:
@@ -161,7 +175,7 @@ func (s *session) handle(e event) error {
 }
 
 // read takes one piece of what package testing prints.
-func (s *session) read(e event, now time.Duration) {
+func (s *session) read(e event, now time.Duration, count *plan.Count) {
 	first, rest, _ := strings.Cut(e.Text, "\n")
 	if name, failed := strings.CutPrefix(first, "--- FAIL: "); failed {
 		if name == plan.PrintedName(s.running, s.procs) {
@@ -178,7 +192,7 @@ func (s *session) read(e event, now time.Duration) {
 		s.outcome.Skips[name] = cmp.Or(unindent(rest), e.log)
 	} else if r := parseResult(first); r != nil && s.running != "" {
 		r.Wall, r.Lead, r.Paired, r.Trace = max(now-s.began, 0), max(s.lead, 0), s.paired, s.trace
-		r.Timed, r.Switches, r.Excess, r.Cut = e.Timed, e.Switches, e.Excess, e.Cut
+		r.Timed, r.Switches, r.Excess, r.Cut, r.Count = e.Timed, e.Switches, e.Excess, e.Cut, count
 		s.timerStart = time.Unix(0, e.TimerStart).Sub(s.born)
 		s.list(s.running)
 		s.outcome.Results[s.running] = r

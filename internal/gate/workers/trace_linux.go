@@ -7,75 +7,65 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tensorbench/tensorbench/internal/gate/plan"
-	"github.com/tensorbench/tensorbench/internal/inject/worker"
 	"github.com/tensorbench/tensorbench/internal/sys/proc"
 )
 
-// The functions of package testing that tell a benchmark's timed part from its setup.
-const (
-	runN       = "testing.(*B).runN"
-	resetTimer = "testing.(*B).ResetTimer"
-	startTimer = "testing.(*B).StartTimer"
-	stopTimer  = "testing.(*B).StopTimer"
-)
-
-// mostToggles bounds the traps of a benchmark that stops its timer in each iteration. The rest of its run counts as timed.
-const mostToggles = 16
-
-// tracer probes a worker as a debugger would, so the binary is the one that gets measured.
+// tracer follows a worker as a debugger would, so the binary is the one that gets measured.
 //
 // A breakpoint is taken out when it is hit, and the function then runs at full
-// speed. A watched one is put back when the timer is reset or started. One in
-// package testing is put back at the next hit of any other, which saves stepping over it.
+// speed. It can be put back at the hit of any other, which saves stepping over it.
 type tracer struct {
-	pid    int
-	memory *os.File
-	events io.Writer
-	points map[uint64]*breakpoint
-	out    []*breakpoint // taken out
+	observer
+	// systemCall, if set, is called as a thread enters or leaves one.
+	systemCall func(t *tracer, thread int)
 
-	outside bool
+	pid     int
+	memory  *os.File
+	points  map[uint64]*breakpoint
+	out     []*breakpoint // taken out
 	threads map[int]bool
-	seen    map[string]bool // paths
+}
 
-	timerOn bool
-	toggles int
-	last    string // the kind of the last hit that was reported
+// An observer hears what a traced worker does, while the thread that did it is stopped.
+type observer interface {
+	entered(function string)
+	// rearms reports whether a hit in one function puts back a breakpoint that was taken out.
+	rearms(hit, out string) bool
+	threadStarted(id int)
+	programStarted()
 }
 
 type breakpoint struct {
+	function string
 	address  uint64
 	original []byte
-	timer    string // the function of package testing, or "" for a watched one
 	armed    bool
 }
 
-// startTraced returns nil if this system does not allow tracing. The calling thread must then call follow.
-func startTraced(args []string, attr os.ProcAttr, watch *plan.Watch, events io.Writer) (*os.Process, *tracer) {
+// start runs the binary with breakpoints at these link-time addresses. The calling thread must then call follow.
+func (t *tracer) start(args []string, attr os.ProcAttr, functions []string, addresses map[string][]uint64) (*os.Process, error) {
 	attr.Sys = proc.Attributes()
 	attr.Sys.Ptrace = true
 	p, err := os.StartProcess(args[0], args, &attr)
 	if err != nil {
-		return nil, nil
+		return nil, err
 	}
-	t := &tracer{pid: p.Pid, events: events, outside: watch.Outside, points: map[uint64]*breakpoint{}, threads: map[int]bool{p.Pid: true}, seen: map[string]bool{}}
-	if err := t.attach(args[0], watch); err != nil {
+	t.pid, t.points, t.threads = p.Pid, map[uint64]*breakpoint{}, map[int]bool{p.Pid: true}
+	if err := t.attach(args[0], functions, addresses); err != nil {
 		proc.Kill(p)
 		t.follow()
 		_ = p.Release()
-		return nil, nil
+		return nil, err
 	}
-	return p, t
+	return p, nil
 }
 
-func (t *tracer) attach(binary string, watch *plan.Watch) (err error) {
+func (t *tracer) attach(binary string, functions []string, addresses map[string][]uint64) (err error) {
 	var status unix.WaitStatus
 	for _, err = unix.Wait4(t.pid, &status, unix.WALL, nil); errors.Is(err, unix.EINTR); {
 		_, err = unix.Wait4(t.pid, &status, unix.WALL, nil)
@@ -91,20 +81,13 @@ func (t *tracer) attach(binary string, watch *plan.Watch) (err error) {
 	if err != nil {
 		return err
 	}
-	timers := []string{runN, resetTimer, startTimer, stopTimer}
-	for _, name := range slices.Concat(timers, watch.Functions) {
-		isTimer := slices.Contains(timers, name)
-		if isTimer && len(watch.Addresses[name]) == 0 {
-			return fmt.Errorf("there is no %s", name)
-		}
-		for _, address := range watch.Addresses[name] {
-			b := &breakpoint{address: address + shift, original: make([]byte, len(trap))}
+	for _, name := range functions {
+		for _, address := range addresses[name] {
+			b := &breakpoint{function: name, address: address + shift, original: make([]byte, len(trap))}
 			if t.points[b.address] != nil {
 				continue
 			}
-			if t.points[b.address] = b; isTimer {
-				b.timer = name
-			}
+			t.points[b.address] = b
 			if _, err := t.memory.ReadAt(b.original, int64(b.address)); err != nil {
 				return err
 			}
@@ -113,6 +96,7 @@ func (t *tracer) attach(binary string, watch *plan.Watch) (err error) {
 			}
 		}
 	}
+	t.threadStarted(t.pid)
 	t.proceed(t.pid, 0)
 	return nil
 }
@@ -144,7 +128,7 @@ func (t *tracer) arm(b *breakpoint, on bool) error {
 }
 
 func (t *tracer) proceed(thread, signal int) {
-	if t.outside {
+	if t.systemCall != nil {
 		_ = unix.PtraceSyscall(thread, signal)
 	} else {
 		_ = unix.PtraceCont(thread, signal)
@@ -179,17 +163,18 @@ func (t *tracer) stopped(thread int, status unix.WaitStatus) {
 	case !t.threads[thread]:
 		// A new thread or child starts out stopped. Signal 0 tells the two apart.
 		if unix.Tgkill(t.pid, thread, 0) != nil {
-			t.report(spawned, "")
+			t.programStarted()
 			_ = unix.PtraceDetach(thread)
 			return
 		}
 		t.threads[thread], signal = true, 0
+		t.threadStarted(thread)
 	case signal == unix.SIGTRAP|0x80:
-		t.systemCall(thread)
+		t.systemCall(t, thread)
 		signal = 0
 	case cause > 0:
 		if signal = 0; cause != unix.PTRACE_EVENT_CLONE {
-			t.report(spawned, "")
+			t.programStarted()
 		}
 	case signal == unix.SIGTRAP && t.trapped(thread):
 		signal = 0
@@ -213,43 +198,9 @@ func (t *tracer) trapped(thread int) bool {
 		_ = t.arm(b, false)
 		t.out = append(t.out, b)
 	}
-	t.note(b)
+	t.entered(b.function)
 	t.out = slices.DeleteFunc(t.out, func(other *breakpoint) bool {
-		again := b.timer == resetTimer || b.timer == startTimer
-		if other.timer != "" {
-			again = other != b && (t.toggles < mostToggles || other.timer == runN || other.timer == resetTimer)
-		}
-		return again && t.arm(other, true) == nil
+		return other != b && t.rearms(b.function, other.function) && t.arm(other, true) == nil
 	})
 	return true
-}
-
-func (t *tracer) note(b *breakpoint) {
-	switch b.timer {
-	case runN:
-		t.toggles = 0
-	case resetTimer:
-		if t.last == hitTimed {
-			t.report(timerReset, "")
-		}
-		t.last = ""
-	case startTimer:
-		t.timerOn = true
-		t.toggles++
-	case stopTimer:
-		t.timerOn = t.toggles >= mostToggles
-	default:
-		kind := hitUntimed
-		if t.timerOn {
-			kind = hitTimed
-		}
-		if t.last != kind && t.last != hitTimed {
-			t.last = kind
-			t.report(kind, "")
-		}
-	}
-}
-
-func (t *tracer) report(kind, text string) {
-	writeEvent(t.events, worker.Event{Kind: kind, Text: text})
 }

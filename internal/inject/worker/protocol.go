@@ -28,8 +28,12 @@ type Request struct {
 	Verbose  bool          // makes package testing say why a benchmark was skipped
 
 	Memory      string // MeasurePeak or MeasureLeaks instead of one call, if set
-	Profile     string // CPUProfile or HeapProfile, if set
+	Profile     string // CPUProfile, HeapProfile or WaitProfile, if set
 	ProfileFile string
+	Count       string // CountTogether or CountApart, if set
+
+	// Offsets, if set, asks for the frames at these distances from CountMark, and runs nothing.
+	Offsets []int64
 }
 
 // Run is how one benchmark runs.
@@ -52,6 +56,7 @@ const (
 	Began   = "began"   // b.Run is about to start Name
 	Waiting = "waiting" // the same, once a Release comes
 	Printed = "printed" // package testing printed Text
+	Located = "located" // the Frames are found
 	Omitted = "omitted" // a benchmark came after the Limit
 	Done    = "done"    // the request is answered, with its error in Text
 )
@@ -74,4 +79,15 @@ type Event struct {
 	Excess time.Duration `json:",omitempty"`
 	// Cut says that the search for b.N was ended early, and that the printed figures are not the benchmark's.
 	Cut bool `json:",omitempty"`
+	// Counted says that the worker has called CountMark for this result.
+	Counted bool `json:",omitempty"`
+	// Frames answers Request.Offsets.
+	Frames [][]Frame `json:",omitempty"`
+}
+
+// Frame is a call. A list of them starts with the innermost.
+type Frame struct {
+	Function, File string
+	Line           int
+	Inlined        bool `json:",omitempty"`
 }

@@ -23,8 +23,8 @@ const (
 func namePattern(req Request) string {
 	maxDepth := 64
 	for name := range req.Runs {
-		if req.Memory != "" {
-			maxDepth = strings.Count(name, "/") + 8 // the parsed pattern is part of the peak
+		if req.Memory != "" || req.Count != "" {
+			maxDepth = strings.Count(name, "/") + 8 // the parsed pattern is part of the peak, and slow to parse under valgrind
 		}
 	}
 	var alternatives []string
@@ -165,7 +165,7 @@ func (d *driver) Write(text []byte) (int, error) {
 		d.ramp.watch(b)
 	case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("0\t")):
 		d.awaitPanic() // no iterations
-	case bytes.HasSuffix(text, []byte("\n")) && bytes.Contains(text, []byte("\t")):
+	case isResult(text):
 		if isSelected {
 			d.count(d.current, -1)
 		}
@@ -181,6 +181,10 @@ func (d *driver) Write(text []byte) (int, error) {
 	}
 	d.send(printed)
 	return len(text), nil
+}
+
+func isResult(text []byte) bool {
+	return bytes.HasSuffix(text, []byte("\n")) && bytes.Contains(text, []byte("\t"))
 }
 
 // dump is not on the heap, where it would move the next collection.

@@ -57,6 +57,10 @@ func Serve(benchmarks []testing.InternalBenchmark) error {
 }
 
 func handle(req Request, benchmarks []testing.InternalBenchmark) error {
+	if req.Offsets != nil {
+		send(Event{Kind: Located, Frames: locate(req.Offsets)})
+		return nil
+	}
 	for _, benchmark := range benchmarks {
 		switch {
 		case benchmark.Name != req.Function:
@@ -64,6 +68,8 @@ func handle(req Request, benchmarks []testing.InternalBenchmark) error {
 			return measureMemory(req, benchmark)
 		case req.Profile != "":
 			return profile(req, benchmark)
+		case req.Count != "":
+			return count(req, benchmark)
 		default:
 			return run(req, benchmark, send)
 		}

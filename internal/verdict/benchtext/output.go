@@ -29,6 +29,9 @@ type Output struct {
 // PairingKey marks two files whose nth samples were measured as a pair.
 const PairingKey = "tensorbench-pairs"
 
+// CounterKey names what has counted the instructions.
+const CounterKey = "tensorbench-counter"
+
 // UnreachedMark starts the line that stands for a benchmark which the change does not reach.
 const UnreachedMark = "--- UNREACHED: "
 

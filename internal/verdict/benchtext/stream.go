@@ -162,7 +162,7 @@ func (s *stream) readConfig(key, value string) bool {
 		return false // printed by the benchmark
 	case key == "pkg" && !s.named && !strings.Contains(value, " "):
 		s.pkg = value
-	case key == PairingKey || slices.Contains(MachineKeys, key) || slices.Contains(originKeys, key):
+	case key == PairingKey || key == CounterKey || slices.Contains(MachineKeys, key) || slices.Contains(originKeys, key):
 		s.addConfig(key, value)
 	default:
 		return false

@@ -46,6 +46,8 @@ type Run struct {
 	Machine       Machine   `json:"machine"`
 	Toolchain     string    `json:"toolchain"`
 	BaseToolchain string    `json:"base_toolchain"`
+	// Counter is "perf" or "callgrind" if instructions were counted.
+	Counter string `json:"counter,omitempty"`
 	// Settings are the flags that select and judge rows.
 	Settings string `json:"settings"`
 	Shard    *Shard `json:"shard,omitempty"`

@@ -57,6 +57,23 @@ type Rule struct {
 	Stray float64
 }
 
+// Thresholds are the shares by which rows may change.
+type Thresholds struct {
+	Other  float64
+	Counts float64 // of the instructions that tensorbench has counted, and not the benchmark itself
+}
+
+// DefaultThresholds returns those that hold until the user gives one for all rows.
+func DefaultThresholds() Thresholds { return Thresholds{Other: DefaultThreshold, Counts: 0.01} }
+
+// Of returns the threshold of a unit. counted says that tensorbench has counted the instructions.
+func (t Thresholds) Of(unit string, counted bool) float64 {
+	if unit == Instructions && counted {
+		return t.Counts
+	}
+	return t.Other
+}
+
 // RestatesTime reports whether a unit is a fixed amount of work over the time of an operation.
 func RestatesTime(unit string) bool { return unit == "B/s" || unit == "FLOP/s" }
 

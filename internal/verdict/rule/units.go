@@ -10,6 +10,8 @@ import (
 const (
 	// Time is the normalised unit of ns/op.
 	Time = "sec/op"
+	// Instructions is the unit of counts.
+	Instructions = "instructions/op"
 	// Peak is the most live heap during one operation.
 	Peak = "peak-B"
 	// PeakResolution is the measured resolution of Peak, and so its floor.

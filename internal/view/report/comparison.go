@@ -137,7 +137,7 @@ func verdictCell(row results.Row) string {
 func findings(c *record.Record) []item {
 	var items []item
 	for _, row := range failing(c.Benchmarks) {
-		items = append(items, item{findingTitle(row), row.Note})
+		items = append(items, item{findingTitle(row) + beside(row, c.Benchmarks), row.Note})
 	}
 	return slices.Concat(items, complexityChanges(c.Scaling), unsettled(c.Benchmarks))
 }
@@ -173,6 +173,18 @@ func findingTitle(row results.Row) string {
 		title += " (" + signedPercent(*row.Change) + ")"
 	}
 	return title
+}
+
+// beside adds the count to a regression of time, and the time to one of a count, since neither tells the other.
+func beside(row results.Row, rows []results.Row) string {
+	unit := map[string]string{rule.Time: rule.Instructions, rule.Instructions: rule.Time}[row.Unit]
+	i := slices.IndexFunc(rows, func(other results.Row) bool {
+		return other.Unit == unit && other.Name == row.Name && other.Package == row.Package && other.Change != nil && !record.Skipped(other)
+	})
+	if i < 0 || row.Verdict != results.Regressed {
+		return ""
+	}
+	return fmt.Sprintf("; %s %s, %s", unit, signedPercent(*rows[i].Change), rows[i].Verdict)
 }
 
 // unsettled gives one line for each reason that rows are inconclusive.

@@ -26,9 +26,9 @@ var web embed.FS
 // Page is what the HTML report shows. History and Roofline may be nil.
 type Page struct {
 	*record.Record
-	History   *history.History
-	Threshold float64 // for the history
-	Roofline  *roofline.Roofline
+	History    *history.History
+	Thresholds rule.Thresholds // for the history
+	Roofline   *roofline.Roofline
 }
 
 // pageRow is a row with its figures in words, so that the page and the terminal agree.
@@ -81,6 +81,9 @@ func origin(run *record.Run) string {
 		return ""
 	}
 	parts := []string{run.Machine.String(), run.Toolchain}
+	if run.Counter != "" {
+		parts = append(parts, "instructions counted by "+run.Counter)
+	}
 	if run.Head != "" {
 		head := fmt.Sprintf("%.12s", run.Head)
 		if run.Dirty {
@@ -119,13 +122,13 @@ type trendChange struct {
 	Runs [2]int `json:"runs"`
 }
 
-// trends shows each row of time, and other rows that changed. Those that changed come first.
+// trends shows each row of time or instructions, and other rows that changed. Those that changed come first.
 func (p Page) trends() map[string]any {
 	if p.History == nil {
 		return nil
 	}
 	changes := map[record.Key][]trendChange{}
-	for _, f := range p.History.Analyse(p.Threshold) {
+	for _, f := range p.History.Analyse(p.Thresholds) {
 		first, last := f.Runs()
 		changes[f.Key] = append(changes[f.Key], trendChange{f, [2]int{first, last}})
 	}
@@ -135,7 +138,7 @@ func (p Page) trends() map[string]any {
 	}
 	var views []trendView
 	for _, s := range p.History.Series {
-		if s.Unit != rule.Time && changes[s.Key] == nil {
+		if s.Unit != rule.Time && s.Unit != rule.Instructions && changes[s.Key] == nil {
 			continue
 		}
 		v := trendView{Key: s.Key, Changes: changes[s.Key], Lines: map[string][][2]float32{}}

@@ -18,6 +18,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/analysis/history"
 	"github.com/tensorbench/tensorbench/internal/analysis/roofline"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
 
 func fullPage(r *record.Record) Page {
@@ -28,7 +29,7 @@ func fullPage(r *record.Record) Page {
 		h.Runs = append(h.Runs, history.Header{Commit: fmt.Sprint(n), Subject: hostile})
 		h.Series[0].Points = append(h.Series[0].Points, history.Point{Run: int32(n), Value: float64(1 + n/10)})
 	}
-	return Page{r, h, 0.03, limits.Place(r)}
+	return Page{r, h, rule.DefaultThresholds(), limits.Place(r)}
 }
 
 // In testdata/drive.html a script uses the report in a frame of a phone's width, and prints what it saw.

@@ -26,7 +26,7 @@ func Run(w io.Writer, out *benchtext.Output, format Format) error {
 		p.table(group[0].Package, runTable(group, standardUnits()))
 		// Benchmarks with the same further units share tables, so that none is too wide or mostly empty.
 		for _, alike := range groupBy(group, extraUnits) {
-			for units := range slices.Chunk(shownUnits(alike), len(standardUnits())) {
+			for units := range slices.Chunk(shownUnits(alike), unitsInATable) {
 				p.table("", runTable(alike, units))
 			}
 		}
@@ -42,7 +42,11 @@ func Run(w io.Writer, out *benchtext.Output, format Format) error {
 	return p.writeTo(w)
 }
 
-func standardUnits() []string { return []string{rule.Time, "B/s", "FLOP/s", "B/op", "allocs/op"} }
+const unitsInATable = 5
+
+func standardUnits() []string {
+	return []string{rule.Time, rule.Instructions, "B/s", "FLOP/s", "B/op", "allocs/op"}
+}
 
 func extraUnits(b *benchtext.Benchmark) string {
 	var units []string

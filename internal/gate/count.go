@@ -1,0 +1,55 @@
+package gate
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/tensorbench/tensorbench/internal/gate/instrument/counts"
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/gate/snapshot"
+	"github.com/tensorbench/tensorbench/internal/gate/workers/counter"
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+)
+
+// AnyCounter is the Options.Counter that takes the fastest one that works here.
+const AnyCounter = counter.Auto
+
+func (g *gate) counts() *counts.Instrument {
+	return &counts.Instrument{Request: g.Request, Counter: g.Counter, Workers: g.pool, Log: g.log}
+}
+
+// Count counts the instructions of each benchmark in the working tree, in so many processes.
+// It returns benchmark text, in which one that could not be counted has failed.
+func Count(ctx context.Context, opts Options, repeats int) ([]byte, error) {
+	var text bytes.Buffer
+	opts.All = true
+	err := open(ctx, opts, snapshot.OfItself, func(g *gate, packages []*plan.Package) error {
+		instrument := g.counts()
+		instrument.Repeats = repeats
+		_, findings, err := g.measure(ctx, packages, instrument)
+		fmt.Fprintf(&text, "%s: %s\n", benchtext.CounterKey, g.Counter)
+		for i, f := range findings {
+			if i == 0 || f.Package != findings[i-1].Package {
+				fmt.Fprintf(&text, "pkg: %s\n", f.Package.Path)
+			}
+			f.writeCounts(&text)
+		}
+		return err
+	})
+	return text.Bytes(), err
+}
+
+func (f *finding) writeCounts(out *bytes.Buffer) {
+	for _, r := range f.readings {
+		if r.Note != "" && (r.Unit == rule.Instructions || len(f.readings) == 1) && f.Name() != "" {
+			writeFailure(out, f.printed, r.Note)
+		}
+		for _, group := range r.Groups {
+			fmt.Fprintf(out, "%s\t%.0f", f.printed, group[0].Iterations)
+			writeValue(out, group[0].Head, r.Unit)
+			out.WriteString("\n")
+		}
+	}
+}
