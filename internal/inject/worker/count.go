@@ -3,6 +3,7 @@ package worker
 import (
 	"reflect"
 	"runtime"
+	"sync"
 	"testing"
 )
 
@@ -21,6 +22,7 @@ func CountMark() {}
 
 func count(req Request, benchmark testing.InternalBenchmark) error {
 	selected := false
+	useHeap()
 	return run(req, benchmark, func(e Event) {
 		switch {
 		case e.Kind == Began:
@@ -36,6 +38,10 @@ func count(req Request, benchmark testing.InternalBenchmark) error {
 		send(e)
 	})
 }
+
+// useHeap makes the runtime clear each span that it hands out, as in a long run. It skips
+// that for pages that were never used, and which those are differs from process to process.
+var useHeap = sync.OnceFunc(func() { runtime.KeepAlive(make([]byte, 128<<20)) })
 
 // locate returns the calls at each offset, which are several where one was inlined, and none outside Go's code.
 func locate(offsets []int64) [][]Frame {

@@ -24,6 +24,9 @@ import (
 // More would lose more when the budget ends.
 const batchSize = 8
 
+// callgrindRuns is about how many plain runs of one iteration take as long as counting it twice a side.
+const callgrindRuns = 400
+
 // Instrument implements plan.Instrument.
 type Instrument struct {
 	plan.Request
@@ -64,6 +67,9 @@ func (in *Instrument) Measure(ctx context.Context, cases []*plan.Case, allowed p
 	})
 	for _, t := range trials {
 		t.alpha = allowed.Alpha / 10 / float64(len(trials))
+		if needs := callgrindRuns * t.First[plan.Head].Wall; in.Counter == plan.Callgrind && in.Repeats == 0 && needs > allowed.Budget.Total {
+			t.tooSlow, t.wants = true, needs
+		}
 	}
 
 	limited := ctx

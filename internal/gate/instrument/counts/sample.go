@@ -14,7 +14,8 @@ import (
 
 // environment takes out what works by the clock. The collector runs only to keep the heap within its limit.
 func (b *batch) environment() []string {
-	debug := os.Getenv("GODEBUG") + ",asyncpreemptoff=1,memprofilerate=0"
+	// With madvdontneed=0, pages that went back to the system are cleared like all others.
+	debug := os.Getenv("GODEBUG") + ",asyncpreemptoff=1,memprofilerate=0,madvdontneed=0"
 	if runtime.GOARCH == "amd64" {
 		// A repeated string instruction counts once on a processor, and once for each byte in valgrind.
 		debug += ",cpu.erms=off"

@@ -80,10 +80,18 @@ func (t *table) framesAt(at plan.Instruction) []worker.Frame {
 }
 
 // backgroundFile matches the files of package runtime whose work goes by the clock, or by what ran before:
-// the scheduler and its monitor, timers, signals, the collector, and the growth of stacks.
-var backgroundFile = regexp.MustCompile(`^(proc|time|mstats|mprof|histogram|stack|stkframe|symtab\w*|trace\w*|mgc\w*|netpoll\w*|lock\w*|note\w*|os_\w+|sys_\w+|signal\w*|preempt\w*)\.(go|s)$`)
+// the scheduler and its monitor, timers, signals, the collector, the search for free pages, and the growth of stacks.
+var backgroundFile = regexp.MustCompile(`^(proc|time|mstats|mprof|histogram|stack|stkframe|symtab\w*|trace\w*|mgc\w*|mpage\w*|mpallocbits|mem|mem_\w+|netpoll\w*|lock\w*|note\w*|os_\w+|sys_\w+|signal\w*|preempt\w*)\.(go|s)$`)
+
+// backgroundFunction matches their helpers in other files. It also matches what a type assertion
+// calls until it fills its cache, which it does at a random one of its first thousands of runs.
+var backgroundFunction = regexp.MustCompile(`^(gosave_systemstack_switch|gogo)$|^internal/runtime/.*\.EpollWait$|^runtime\.(systemstack|mcall|gogo|\(\*listHeadManual\)\.\w+|morestack\w*|procyield\w*|` +
+	`\(\*mcache\)\.(prepareForSweep|releaseAll)|typeAssert|interfaceSwitch|getitab|\(\*itabTableType\)\.find|build(TypeAssert|InterfaceSwitch)Cache)$`)
 
 func (t *table) isBackground(at plan.Instruction) bool {
+	if backgroundFunction.MatchString(at.Function) {
+		return true
+	}
 	if !strings.HasPrefix(at.Function, "runtime.") || strings.HasPrefix(at.Function, "runtime.newproc") {
 		return false
 	}

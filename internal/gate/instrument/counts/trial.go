@@ -29,6 +29,8 @@ type trial struct {
 	rule     rule.Rule
 	alpha    float64
 	headOnly bool
+	tooSlow  bool // for the budget, so it is not tried
+	wants    time.Duration
 	repeats  int // if not 0, the samples that are asked for
 
 	mu         sync.Mutex
@@ -72,7 +74,7 @@ func (t *trial) add(side, iterations int, count plan.Count) {
 // wanted returns how many samples a side it needs for its next look, or 0.
 func (t *trial) wanted() int {
 	switch {
-	case t.settled || t.trouble != "" || t.looked == len(looks):
+	case t.settled || t.tooSlow || t.trouble != "" || t.looked == len(looks):
 		return 0
 	case t.headOnly:
 		return max(t.repeats, 1)
@@ -158,6 +160,8 @@ func (t *trial) evidence(symbols [2]*table) *plan.Evidence {
 			slices.Min(all), slices.Max(all), rule.Instructions)
 	case t.Reach == plan.Setup && t.looked == 0:
 		r.Skipped, r.Note = true, "changed code runs only before its timer starts"
+	case t.tooSlow:
+		r.Note, e.Wants = fmt.Sprintf("one run takes %v, so under callgrind it needs a --budget of about %v", t.First[plan.Head].Wall.Round(time.Millisecond), t.wants.Round(time.Second)), t.wants
 	default:
 		r.Note, e.Wants = "there was no time to count it often enough"+plan.MoreBudget, 2*t.spent+10*time.Second+1000*t.First[plan.Head].Wall
 	}

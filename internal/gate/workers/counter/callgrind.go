@@ -13,6 +13,10 @@ import (
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 )
 
+// readStats runs whenever a timer is started or stopped, or reset while it runs. The timer's own functions
+// cannot be triggers: callgrind loses track of a function whose stack moves, and then misses its later calls.
+const readStats = "runtime.readmemstats_m"
+
 // callgrind reads the dumps of one process in their order.
 type callgrind struct {
 	stopwatch
@@ -34,14 +38,11 @@ func newCallgrind(p *program, command []string, folder string) (Counter, []strin
 	if runtime.GOARCH == "amd64" {
 		args = append(args, "--instr-atstart=no") // the worker can switch it on
 	}
-	// Callgrind loses some patterns that start alike, so none starts with the user's module.
-	for _, name := range switches {
-		args = append(args, "--dump-before="+strings.Replace(name, mark, "*"+mark, 1))
-	}
+	args = append(args, "--dump-before="+readStats, "--dump-after="+readStats, "--dump-before=*"+mark)
 	return &callgrind{program: p, folder: folder}, append(args, command...), os.Mkdir(folder, 0o700)
 }
 
-var trigger = regexp.MustCompile(`(?m)^desc: Trigger: --dump-before=(.*)$`)
+var trigger = regexp.MustCompile(`(?m)^desc: Trigger: --dump-(before|after)=(.*)$`)
 
 // Next relies on callgrind to have written a dump before the worker goes on.
 func (c *callgrind) Next() (*plan.Count, error) {
@@ -49,22 +50,42 @@ func (c *callgrind) Next() (*plan.Count, error) {
 		c.read++
 		name := filepath.Join(c.folder, fmt.Sprint("dump.", c.read))
 		dump, err := os.ReadFile(name)
-		if err = errors.Join(err, os.Remove(name)); err != nil {
+		if err != nil {
 			return nil, fmt.Errorf("callgrind has left no count: %w", err)
 		}
-		var entered string
-		if match := trigger.FindSubmatch(dump); match != nil {
-			entered = switchOf(string(match[1]))
-		}
-		if c.wants(entered) {
-			if err := c.program.addDump(&c.count, string(dump)); err != nil {
-				return nil, fmt.Errorf("reading callgrind's output: %w", err)
+		_ = os.Remove(name)
+		entered, err := c.take(string(dump))
+		for i := 0; i < len(entered) && err == nil; i++ {
+			var count *plan.Count
+			if count, err = c.enter(entered[i]); count != nil {
+				return count, nil
 			}
 		}
-		if count := c.enter(entered); count != nil {
-			return count, check(count)
+		if err != nil {
+			return nil, err
 		}
 	}
+}
+
+// take adds a dump to the count, and returns the switches with which it ends.
+func (c *callgrind) take(dump string) (entered []string, err error) {
+	switch match := trigger.FindStringSubmatch(dump); {
+	case match == nil:
+		return nil, errors.New("callgrind's output does not say what triggered it")
+	case match[1] == "after":
+		return []string{resume}, nil
+	case switchOf(match[2]) == mark:
+		return []string{mark}, nil
+	}
+	piece, callers, err := c.program.parseDump(dump)
+	if err != nil {
+		return nil, fmt.Errorf("reading callgrind's output: %w", err)
+	}
+	// A timer that is off is reset without a dump of its own.
+	if c.add(piece); piece.Costs[c.program.entryOf(plan.ResetTimer)] > 0 {
+		entered = append(entered, plan.ResetTimer)
+	}
+	return append(entered, callers...), nil
 }
 
 func (c *callgrind) Close() { _ = os.RemoveAll(c.folder) }

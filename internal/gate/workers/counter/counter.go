@@ -1,7 +1,7 @@
 // Package counter counts the instructions of a benchmark's timed part, in an unmodified test binary.
 //
-// Both counters cut the run at the entries of the same few functions, and give the
-// pieces to a stopwatch. Callgrind writes a file at each, and knows every
+// Both counters cut the run where the timer is switched, and give the
+// pieces to a stopwatch. Callgrind writes a file at each cut, and knows every
 // instruction's address. The processor's counters are read at a breakpoint, and give only a total.
 package counter
 

@@ -45,10 +45,9 @@ func (p *Perf) Entered(function string) {
 		n, err := e.read()
 		sum, p.err = sum+n, cmp.Or(p.err, err)
 	}
-	if p.wants(function) {
-		p.count.Total += sum - p.last
-	}
-	if count := p.enter(function); count != nil {
+	p.add(plan.Count{Total: sum - p.last})
+	count, err := p.enter(function)
+	if p.err = cmp.Or(p.err, err); count != nil {
 		p.ended = append(p.ended, count)
 	}
 	p.last = sum
@@ -62,7 +61,7 @@ func (p *Perf) Next() (count *plan.Count, err error) {
 		return nil, errors.Join(errors.New("the processor's counters gave no count; --counter callgrind needs none"), p.err)
 	}
 	count, p.ended = p.ended[0], p.ended[1:]
-	return count, check(count)
+	return count, nil
 }
 
 // Close implements Counter.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
 )
 
 // program is what the counters need of a binary's symbol table.
@@ -50,4 +52,8 @@ func (p *program) functionAt(address uint64) (name string, entry bool) {
 		return "", false
 	}
 	return strings.TrimSuffix(p.functions[i].Name, ".abi0"), address == p.functions[i].Value
+}
+
+func (p *program) entryOf(name string) plan.Instruction {
+	return plan.Instruction{Function: name, Offset: int64(p.switches[name][0] - p.switches[mark][0])}
 }

@@ -15,7 +15,7 @@ const (
 	mark = "/" + plan.InjectFolder + "/worker.CountMark"
 )
 
-// switches are the functions at whose entries a run is cut.
+// switches are the functions that a stopwatch hears of.
 var switches = []string{plan.ResetTimer, plan.StartTimer, plan.StopTimer, resume, mark}
 
 // switchOf returns the switch that a symbol is, or "".
@@ -33,14 +33,19 @@ func switchOf(symbol string) string {
 // To enter a switch twice in a row, as a growing stack makes a function do, changes nothing.
 type stopwatch struct {
 	on, running bool
+	stopped     bool // since the last mark
 	count       plan.Count
 }
 
-// wants reports whether the piece that ends at this switch counts.
-func (s *stopwatch) wants(entered string) bool { return s.running && entered != plan.ResetTimer }
+// add takes a piece of the run that has no switch inside.
+func (s *stopwatch) add(piece plan.Count) {
+	if s.running {
+		s.count.Add(piece)
+	}
+}
 
 // enter returns the count that the switch ends, or nil.
-func (s *stopwatch) enter(entered string) *plan.Count {
+func (s *stopwatch) enter(entered string) (*plan.Count, error) {
 	switch entered {
 	case plan.ResetTimer:
 		s.count, s.running = plan.Count{}, false
@@ -49,19 +54,13 @@ func (s *stopwatch) enter(entered string) *plan.Count {
 	case resume:
 		s.running = s.on
 	case plan.StopTimer:
-		s.on, s.running = false, false
+		s.on, s.running, s.stopped = false, false, s.stopped || s.running
 	case mark:
-		ended := s.count
-		*s = stopwatch{}
-		return &ended
+		ended := *s
+		if *s = (stopwatch{}); !ended.stopped || ended.on {
+			return nil, errors.New("the counter did not see a benchmark's timer start and stop: try the other --counter, or upgrade tensorbench")
+		}
+		return &ended.count, nil
 	}
-	return nil
-}
-
-// check refuses a count that cannot be right: even an empty benchmark reads the clock.
-func check(count *plan.Count) error {
-	if count.Total <= 0 {
-		return errors.New("no instruction was counted while a benchmark's timer ran: try the other --counter, or upgrade tensorbench")
-	}
-	return nil
+	return nil, nil
 }
