@@ -86,7 +86,7 @@ func (g *gate) record(run *record.Run, findings []*finding) *record.Record {
 			if own[i].Evidence = cmp.Or(own[i].Evidence, results.Measured); i >= len(f.readings) {
 				continue
 			}
-			if d := f.detail(i, own[i]); d.Samples != nil || d.Heap != nil || d.Causes != nil || d.Declared != nil {
+			if d := f.detail(i, own[i]); d.Samples != nil || d.Heap != nil || d.Causes != nil || d.Reasons != nil || d.Declared != nil {
 				details = append(details, d)
 			}
 		}
@@ -115,7 +115,7 @@ func (g *gate) machine() map[string][]string {
 // detail returns the evidence behind one of the rows.
 func (f *finding) detail(i int, row results.Row) record.Detail {
 	reading := f.readings[i]
-	d := record.Detail{Key: record.KeyOf(row), Causes: f.causes[i], Heap: reading.Heap}
+	d := record.Detail{Key: record.KeyOf(row), Explanation: f.explained[i].Explanation, Heap: reading.Heap}
 	if reading.Rule.Gated {
 		var bases, heads []float64
 		for _, pair := range slices.Concat(reading.Groups...) {

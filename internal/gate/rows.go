@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,14 +11,13 @@ import (
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/verdict"
 	"github.com/tensorbench/tensorbench/internal/verdict/policy"
-	"github.com/tensorbench/tensorbench/internal/verdict/record"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/results"
 )
 
 const allowRemovedHint = "; if that is intended, pass --allow-removed or declare it in " + policy.FileName
 
-// finding is what all instruments have found about one case. Its readings, rows and causes have one entry for each unit.
+// finding is what all instruments have found about one case. Its readings, rows and explanations have one entry for each unit.
 type finding struct {
 	*plan.Case
 	printed      string // its name, with the -N suffix
@@ -28,9 +26,9 @@ type finding struct {
 	counted      *plan.Evidence // nil unless counts have left profiles
 	spent, wants time.Duration
 
-	readings []plan.Reading
-	rows     []results.Row
-	causes   [][]record.Cause
+	readings  []plan.Reading
+	rows      []results.Row
+	explained []explain.Row
 }
 
 // judge gives the rows of each case, before the policy's limits and waivers.
@@ -71,7 +69,7 @@ func (g *gate) judge(cases []*plan.Case, evidence []map[*plan.Case]*plan.Evidenc
 		if f.Comparable() && f.Reached() && g.Unit == "" && !slices.ContainsFunc(f.readings, func(r plan.Reading) bool { return r.Rule.Gated && !r.Rule.Memory }) {
 			g.log.Warn("nothing of %s is gated but its allocations: report ns/op, or a unit such as ns/row, rows/s or reads/op", c.Name())
 		}
-		f.causes, findings = make([][]record.Cause, len(f.rows)), append(findings, f)
+		f.explained, findings = make([]explain.Row, len(f.rows)), append(findings, f)
 	}
 	return findings
 }
@@ -156,37 +154,4 @@ func (g *gate) unmeasured(c *plan.Case, unit string) verdict.Evidence {
 // nothingRan is the error for a run without a row, which must not pass.
 func (g *gate) nothingRan() error {
 	return errors.New(strings.Join(append([]string{plan.NoMatch(g.Bench, g.Packages).Error()}, g.log.Warnings()...), "\n"))
-}
-
-// explain adds its causes to each regression, and the command that shows it again. Profiles get a fifth of the budget's length.
-func (g *gate) explain(ctx context.Context, findings []*finding) error {
-	var regressions []explain.Finding
-	var rows []*results.Row
-	var causes []*[]record.Cause
-	for _, f := range findings {
-		for i, row := range f.rows {
-			if row.Verdict == results.Regressed && len(f.readings[i].Groups) > 0 && g.Profiles != "" {
-				e := f.readings[i].Estimate
-				regressions = append(regressions, explain.Finding{Case: f.Case, Evidence: f.timing, Unit: row.Unit, Change: e.Head/e.Base - 1})
-				rows, causes = append(rows, &f.rows[i]), append(causes, &f.causes[i])
-			}
-		}
-	}
-	explainer := &explain.Explainer{Request: g.Request, Snapshot: g.snapshot, Workers: g.pool, Clock: g.clock, Log: g.log, Folder: g.Profiles}
-	explanations, err := explainer.Explain(ctx, regressions, g.Budget/5)
-	for i, x := range explanations {
-		rows[i].Note, *causes[i] = joinLines(rows[i].Note, x.Note), x.Causes
-	}
-	for _, f := range findings {
-		for i, row := range f.rows {
-			if row.Verdict == results.Regressed {
-				f.rows[i].Note = joinLines(row.Note, "to reproduce: "+g.reproduce(f.Case, row.Unit))
-			}
-		}
-	}
-	return err
-}
-
-func joinLines(lines ...string) string {
-	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 }

@@ -66,7 +66,7 @@ func TestTally(t *testing.T) {
 			}
 		}
 		r.Benchmarks = append(r.Benchmarks, results.Row{Name: "BenchmarkTiny", Unit: "sec/op", Verdict: results.Unchanged, Evidence: results.Unreached})
-		r.Details = []record.Detail{{Key: record.KeyOf(r.Benchmarks[0]), Causes: []record.Cause{{Function: "example.com/subject.W0"}}}}
+		r.Details = []record.Detail{{Key: record.KeyOf(r.Benchmarks[0]), Explanation: record.Explanation{Causes: []record.Cause{{Function: "example.com/subject.W0"}}}}}
 		return r
 	}
 	sum := tally{percent: 5, reached: func(work string) bool { return work != "Tiny" }}

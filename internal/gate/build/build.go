@@ -63,12 +63,16 @@ func (b *Builder) lock(t *plan.Target) (_ *build, err error) {
 	return one, err
 }
 
-func (b *Builder) goCommand(ctx context.Context, t *plan.Target, one *build, layout int, env []string, command []string, last ...string) ([]byte, error) {
+func (b *Builder) arguments(t *plan.Target, one *build, layout int, command, last []string) ([]string, error) {
 	overlay, err := writeOverlay(t, one, layout)
+	return slices.Concat(command, []string{"-buildvcs=false", fmt.Sprintf("-trimpath=%t", !b.keepPaths)}, b.flags, []string{"-overlay", overlay}, last, []string{t.ImportPath}), err
+}
+
+func (b *Builder) goCommand(ctx context.Context, t *plan.Target, one *build, layout int, env []string, command []string, last ...string) ([]byte, error) {
+	args, err := b.arguments(t, one, layout, command, last)
 	if err != nil {
 		return nil, err
 	}
-	args := slices.Concat(command, []string{"-buildvcs=false", fmt.Sprintf("-trimpath=%t", !b.keepPaths)}, b.flags, []string{"-overlay", overlay}, last, []string{t.ImportPath})
 	out, err := t.Tree.Go(ctx, plan.Workplace{Dir: t.Work.Dir, Env: slices.Concat(t.Work.Env, env)}, args...)
 	if err != nil && ctx.Err() == nil {
 		err = describeFailure(t, err)

@@ -48,7 +48,8 @@ func (s *side) enter(ctx context.Context, dir string) (work plan.Workplace, t pl
 		s.log.Warn("%s of %s asks for the toolchain %s, but GOTOOLCHAIN=%s overrides that, so it is built with %s; GOTOOLCHAIN=auto follows it",
 			filepath.ToSlash(s.Relative(env.GOMOD)), s.Name, file.Toolchain.Name, env.GOTOOLCHAIN, running)
 	}
-	return work, plan.Toolchain{Root: env.GOROOT, Version: env.GOVERSION, LinkFlags: linkFlags(slices.Concat(splitFlags(env.GOFLAGS), s.req.BuildFlags))}, nil
+	flags := slices.Concat(splitFlags(env.GOFLAGS), s.req.BuildFlags)
+	return work, plan.Toolchain{Root: env.GOROOT, Version: env.GOVERSION, LinkFlags: toolFlags(flags, "ldflags"), CompileFlags: toolFlags(flags, "gcflags")}, nil
 }
 
 // leavesOut reports whether a go.work file does not use the module. One that does not parse is for the go command to refuse.
@@ -77,12 +78,12 @@ func splitFlags(text string) (fields []string) {
 	return fields
 }
 
-// linkFlags returns the last -ldflags, without the package pattern that may stand before them.
-func linkFlags(flags []string) (last string) {
+// toolFlags returns the last -ldflags or -gcflags, without the package pattern that may stand before them.
+func toolFlags(flags []string, name string) (last string) {
 	for i, flag := range flags {
-		if value, ok := strings.CutPrefix(strings.TrimLeft(flag, "-"), "ldflags="); ok {
+		if value, ok := strings.CutPrefix(strings.TrimLeft(flag, "-"), name+"="); ok {
 			last = value
-		} else if strings.TrimLeft(flag, "-") == "ldflags" && i+1 < len(flags) {
+		} else if strings.TrimLeft(flag, "-") == name && i+1 < len(flags) {
 			last = flags[i+1]
 		}
 	}

@@ -59,7 +59,8 @@ func (t *Tree) Relative(message string) string {
 // Toolchain is what go env says in one module.
 type Toolchain struct {
 	Root, Version string
-	LinkFlags     string // the user's own -ldflags
+	// These two are the user's own -ldflags and -gcflags.
+	LinkFlags, CompileFlags string
 }
 
 // Package is one package with benchmarks, on both sides.
@@ -126,6 +127,15 @@ func (t *Target) Function(name string) *Function {
 
 // Archive is the compiled form of one package.
 type Archive struct{ ImportPath, File string }
+
+// Inspection is what a build says of itself.
+type Inspection struct {
+	Remarks string            // the compiler's, on its optimisations
+	Modules map[string]Module // of each package of a dependency, by its import path
+}
+
+// Module is a dependency. The version of a replaced one is that of its replacement.
+type Module struct{ Path, Version string }
 
 // IsNative reports whether a file is C, assembly or the like, or is built from those.
 func IsNative(name string) bool {

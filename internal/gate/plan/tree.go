@@ -19,21 +19,27 @@ var ErrNoGo = errors.New("the go command is not on the PATH: install Go")
 
 // Go runs the go command in the copy, and returns its standard output. Its error holds standard error.
 func (t *Tree) Go(ctx context.Context, at Workplace, args ...string) ([]byte, error) {
+	out, _, err := t.GoAloud(ctx, at, args...)
+	return out, err
+}
+
+// GoAloud is Go, but also returns the standard error of a command that succeeds.
+func (t *Tree) GoAloud(ctx context.Context, at Workplace, args ...string) (out []byte, remarks string, err error) {
 	cmd := proc.Command(ctx, "go", args...)
 	cmd.Dir = at.Dir
 	cmd.Env = slices.Concat(cmd.Environ(), t.Env, at.Env)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
-	out, err := cmd.Output()
+	out, err = cmd.Output()
 	switch {
 	case ctx.Err() != nil:
-		return nil, ctx.Err()
+		return nil, "", ctx.Err()
 	case errors.Is(err, exec.ErrNotFound):
-		return nil, ErrNoGo
+		return nil, "", ErrNoGo
 	case err != nil && stderr.Len() > 0:
-		return nil, errors.New(t.Relative(strings.TrimSpace(stderr.String())))
+		return nil, "", errors.New(t.Relative(strings.TrimSpace(stderr.String())))
 	}
-	return out, err
+	return out, stderr.String(), err
 }
 
 // Locate finds a file that a stack or a profile names in one side's copy, or

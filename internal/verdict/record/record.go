@@ -121,34 +121,16 @@ type Detail struct {
 	Samples *Sides[float32] `json:"samples,omitempty"`
 	// Heap is the live heap as the memory pass saw it: [collection, bytes] within
 	// one operation for peak-B, and [operations, bytes] for leaked-B/op.
-	Heap   *Sides[[2]float64] `json:"heap,omitempty"`
-	Causes []Cause            `json:"causes,omitempty"`
+	Heap *Sides[[2]float64] `json:"heap,omitempty"`
+	Explanation
 	// Declared is where the benchmark of a regressed or failed row stands.
 	Declared *Place `json:"declared,omitempty"`
-}
-
-// Place is a line of source. A file of the repository is named from its root.
-type Place struct {
-	File string `json:"file"`
-	Line int    `json:"line"`
 }
 
 // Sides holds a list for the base and one for the head.
 type Sides[T any] struct {
 	Base []T `json:"base"`
 	Head []T `json:"head"`
-}
-
-// Cause is a function that grew between the two sides' profiles.
-type Cause struct {
-	Function string `json:"function"`
-	Place
-	// Own says that its file is in the repository.
-	Own bool `json:"own"`
-	// Base and Head are its cost in the profiles' own unit, for the same iterations.
-	Base   float64 `json:"base"`
-	Head   float64 `json:"head"`
-	Edited bool    `json:"edited"`
 }
 
 // MaxSamples is enough to draw a distribution or a curve.

@@ -108,7 +108,9 @@ type problem struct {
 func problems(r *record.Record) (list []problem) {
 	places := map[record.Key]record.Place{}
 	for _, d := range r.Details {
-		if i := slices.IndexFunc(d.Causes, func(c record.Cause) bool { return c.Own }); i >= 0 {
+		if len(d.Reasons) > 0 && d.Reasons[0].File != "" {
+			places[d.Key] = d.Reasons[0].Place
+		} else if i := slices.IndexFunc(d.Causes, func(c record.Cause) bool { return c.Own }); i >= 0 {
 			places[d.Key] = d.Causes[i].Place
 		} else if d.Declared != nil {
 			places[d.Key] = *d.Declared

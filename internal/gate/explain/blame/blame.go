@@ -1,37 +1,47 @@
-// Package blame finds the functions and lines that grew between two profiles.
+// Package blame finds the functions and lines that grew between two profiles of the same work.
 package blame
 
 import (
 	"cmp"
-	"fmt"
+	"maps"
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/google/pprof/profile"
+	"github.com/tensorbench/tensorbench/internal/gate/explain/edits"
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
 )
 
-// Side is a profile of a fixed amount of work, and the source that it ran.
-type Side struct {
-	Profile *profile.Profile
-	// Source returns a profiled file's text, if it belongs to the repository under test.
-	Source func(file string) (text string, own bool)
-	// Changed is the text of each Go file that differs from the other side's.
-	Changed []string
+// Pair is a profile of each side.
+type Pair struct {
+	Profiles [2]Profile
+	Diff     *edits.Diff
+	// Sampled says that the values are numbers of random samples, and not exact.
+	Sampled bool
 }
 
-// Cause is a function that grew, or a costly one that was edited.
+// Cause is a function that grew, or a costly one that was edited. Its place is the line that grew most.
 type Cause struct {
-	Function string
-	File     string
-	Line     int64      // the one that grew most, in the head
-	Growth   float64    // as a share of the base's total
-	Totals   [2]float64 // its cost in the base and in the head
-	// Edited says that its text changed, or that of a constant, variable or type that it names.
-	Edited bool
+	Frame
+	Totals [2]float64
+	// Edit is set if its code has changed, or a constant or variable that it names.
+	Edit *edits.Edit
+	// Lines are those of the head that grew, the most first.
+	Lines []Line
 
 	score float64
 }
+
+// Line is a line of the head, or all lines of one edit.
+type Line struct {
+	record.Place
+	Growth float64
+
+	most float64 // the largest sample so far, which gives the place
+}
+
+// Growth is in the profile's unit.
+func (c Cause) Growth() float64 { return c.Totals[plan.Head] - c.Totals[plan.Base] }
 
 const (
 	// noiseLevel is the score, in standard deviations, that one of many functions reaches by chance.
@@ -41,44 +51,77 @@ const (
 	leastGrowth = 0.002
 )
 
-// cost is what one function spent, by side and by line.
-type cost struct {
+// account is what one function spent.
+type account struct {
 	Cause
-	own   bool                 // in the repository, and not in a test file
-	lines map[string]*lineCost // by text where there is source, since numbers move
+	lines map[edits.Region]*Line
+	depth int  // the fewest calls between it and a sample
+	moved bool // its caller answers for it
 }
 
-type lineCost struct {
-	number int64
-	growth float64
+// ledger holds accounts by function.
+type ledger map[string]*account
+
+func (l ledger) of(f Frame) *account {
+	if l[f.Function] == nil {
+		l[f.Function] = &account{Cause: Cause{Frame: f}, lines: map[edits.Region]*Line{}, depth: math.MaxInt}
+	}
+	return l[f.Function]
 }
 
-// ledger adds up two profiles by function.
-type ledger struct {
-	sources   [2]*sources
-	redefined map[string]bool
-	costs     map[string]*cost
-	total     float64 // of the base
+func (a *account) add(r edits.Region, side int, at record.Place, value float64) {
+	if a.Totals[side] += value; a.lines[r] == nil {
+		a.lines[r] = &Line{}
+	}
+	line := a.lines[r]
+	if line.Growth += float64(2*side-1) * value; side == plan.Head && value > line.most {
+		line.Place, line.most = at, value
+	}
+}
+
+// close sorts the lines, and moves the place to the first.
+func (a *account) close() {
+	for _, line := range a.lines {
+		if line.most > 0 {
+			a.Lines = append(a.Lines, *line)
+		}
+	}
+	slices.SortFunc(a.Lines, func(x, y Line) int { return cmp.Or(cmp.Compare(y.Growth, x.Growth), cmp.Compare(x.Line, y.Line)) })
+	if len(a.Lines) > 0 {
+		a.Place = a.Lines[0].Place
+	}
+	a.Lines = slices.DeleteFunc(a.Lines, func(line Line) bool { return line.Growth <= 0 })
 }
 
 // Causes returns up to limit functions, the likeliest cause first.
 //
 // A sample counts for its innermost function, for its innermost function in the
 // repository, where a call into a library can be changed, and for its innermost edited one.
-func Causes(base, head Side, sampleType string, limit int) ([]Cause, error) {
-	l := &ledger{
-		sources:   [2]*sources{newSources(base.Source), newSources(head.Source)},
-		redefined: redefined(base.Changed, head.Changed),
-		costs:     map[string]*cost{},
+func (p Pair) Causes(limit int) (causes []Cause) {
+	accounts, edited := ledger{}, p.editedFunctions()
+	for side, samples := range p.Profiles {
+		for _, s := range samples {
+			own := slices.IndexFunc(s.Frames, func(f Frame) bool { return f.Own })
+			for i, f := range s.Frames {
+				// A function counts once, also in a recursion.
+				if (i == 0 || i == own || edited[f.Function]) && (i == 0 || s.Frames[0].Function != f.Function) {
+					accounts.of(f).add(p.Diff.Region(side, f.Place), side, f.Place, s.Value)
+				}
+				if edited[f.Function] {
+					break
+				}
+			}
+		}
 	}
-	// The head goes first, since it tells what was edited.
-	if err := cmp.Or(l.read(head.Profile, 1, sampleType), l.read(base.Profile, 0, sampleType)); err != nil {
-		return nil, err
-	}
-	var causes []Cause
-	for _, c := range l.costs {
-		if c.judge(l.total); c.score > 0 {
-			causes = append(causes, c.Cause)
+	total := p.Profiles[plan.Base].Sum(nil)
+	for _, a := range accounts {
+		if a.close(); edited[a.Function] && a.Totals[plan.Head] > 0 {
+			if edit, ok := p.Diff.OfFunction(a.Place); ok {
+				a.Edit = &edit
+			}
+		}
+		if a.score = p.score(a.Cause, total); a.score > 0 {
+			causes = append(causes, a.Cause)
 		}
 	}
 	slices.SortFunc(causes, func(a, b Cause) int {
@@ -86,115 +129,83 @@ func Causes(base, head Side, sampleType string, limit int) ([]Cause, error) {
 	})
 	// Some functions grow by chance in any two profiles, and would only bury the cause.
 	causes = causes[:min(len(causes), limit)]
-	var best Cause
+	var score, growth float64
 	for _, c := range causes {
-		best.score, best.Growth = max(best.score, c.score), max(best.Growth, c.Growth)
+		score, growth = max(score, c.score), max(growth, c.Growth())
 	}
 	return slices.DeleteFunc(causes, func(c Cause) bool {
-		return !c.Edited && c.score < best.score && (c.score < best.score/5 || c.Growth < best.Growth/5)
-	}), nil
-}
-
-func (l *ledger) read(p *profile.Profile, side int, sampleType string) error {
-	index := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == sampleType })
-	if index < 0 {
-		return fmt.Errorf("the profile has no %s", sampleType)
-	}
-	for _, sample := range p.Sample {
-		frames, value := framesOf(sample), float64(sample.Value[index])
-		own := slices.IndexFunc(frames, func(f profile.Line) bool { return l.sources[side].file(f.Function.Filename) != nil })
-		if len(frames) == 0 || own < 0 && isHarness(frames) {
-			continue
-		}
-		if side == 0 {
-			l.total += value
-		}
-		var counted []*cost // once each, also in a recursion
-		for i, frame := range frames {
-			c := l.costOf(frame, side)
-			if (i == 0 || i == own || c.Edited) && !slices.Contains(counted, c) {
-				c.add(l.sources[side].file(frame.Function.Filename).lineKey(frame.Line), frame.Line, side, value)
-				counted = append(counted, c)
-			}
-			if c.Edited {
-				break
-			}
-		}
-	}
-	return nil
-}
-
-func (l *ledger) costOf(frame profile.Line, side int) *cost {
-	name, path := frame.Function.Name, frame.Function.Filename
-	if l.costs[name] == nil {
-		c := &cost{Cause: Cause{Function: name, File: path}, lines: map[string]*lineCost{}}
-		if file := l.sources[side].file(path); file != nil && side == 1 {
-			text := file.declarationAt(frame.Line)
-			c.own = !strings.HasSuffix(path, "_test.go")
-			c.Edited = !l.sources[0].file(path).contains(text) || mentions(text, l.redefined)
-		}
-		l.costs[name] = c
-	}
-	return l.costs[name]
-}
-
-func (c *cost) add(lineKey string, number int64, side int, value float64) {
-	c.Totals[side] += value
-	if c.lines[lineKey] == nil {
-		c.lines[lineKey] = &lineCost{}
-	}
-	if side == 0 {
-		c.lines[lineKey].growth -= value
-		return
-	}
-	c.lines[lineKey].growth += value
-	c.lines[lineKey].number = number
-}
-
-// judge sets the growth, the line and the score, which stays 0 for a function that is no cause.
-func (c *cost) judge(total float64) {
-	growth := c.Totals[1] - c.Totals[0]
-	if c.Growth = growth / total; total == 0 {
-		c.Growth = math.Inf(1)
-	}
-	if (growth <= 0 || c.Growth < leastGrowth) && (!c.Edited || c.Totals[1] <= costlyShare*total) {
-		return
-	}
-	// Counts of samples vary by their square root, so a hot function must grow more to stand out.
-	c.score = growth / math.Sqrt(c.Totals[0]+c.Totals[1])
-	switch {
-	case c.Edited:
-		c.score = max(8*c.score, noiseLevel)
-	case c.own:
-		c.score *= 2
-	case c.score < noiseLevel:
-		c.score /= 4
-	}
-	best := math.Inf(-1)
-	for _, line := range c.lines {
-		if line.number > 0 && (line.growth > best || line.growth == best && line.number < c.Line) {
-			best, c.Line = line.growth, line.number
-		}
-	}
-}
-
-// framesOf lists a sample's calls, innermost first, inlined ones included.
-func framesOf(sample *profile.Sample) []profile.Line {
-	var frames []profile.Line
-	for _, location := range sample.Location {
-		for _, line := range location.Line {
-			if line.Function != nil {
-				frames = append(frames, line)
-			}
-		}
-	}
-	return frames
-}
-
-// isHarness reports whether a sample is the work of running benchmarks, rather than theirs.
-func isHarness(frames []profile.Line) bool {
-	return slices.ContainsFunc(frames, func(f profile.Line) bool {
-		name := f.Function.Name
-		return strings.HasPrefix(name, "testing.") || strings.HasPrefix(name, "runtime/pprof.") || name == "runtime.main"
+		return p.Sampled && c.Edit == nil && c.score < score && (c.score < score/5 || c.Growth() < growth/5)
 	})
+}
+
+func (p Pair) editedFunctions() map[string]bool {
+	edited := map[string]bool{}
+	for _, s := range p.Profiles[plan.Head] {
+		for _, f := range s.Frames {
+			if _, known := edited[f.Function]; !known && f.Own {
+				_, edited[f.Function] = p.Diff.OfFunction(f.Place)
+			}
+		}
+	}
+	return edited
+}
+
+// score is 0 or less for a function that is no cause.
+func (p Pair) score(c Cause, total float64) float64 {
+	if c.Growth() <= leastGrowth*total && (!p.Sampled || c.Edit == nil || c.Totals[plan.Head] <= costlyShare*total) {
+		return 0
+	}
+	score := c.Growth()
+	if p.Sampled {
+		// Counts of samples vary by their square root, so a hot function must grow more to stand out.
+		score /= math.Sqrt(c.Totals[plan.Base] + c.Totals[plan.Head])
+	}
+	switch {
+	case c.Edit != nil:
+		return max(8*score, noiseLevel)
+	case c.Own:
+		return 2 * score
+	case p.Sampled && score < noiseLevel:
+		return score / 4
+	}
+	return score
+}
+
+// EditedLines returns the function whose edited lines, with all that they call, cost most beyond the lines
+// that they replace. Its totals are theirs alone. It leaves out the regions that have another explanation.
+func (p Pair) EditedLines(explained func(edits.Region) bool) (best Cause, ok bool) {
+	accounts, inBase := ledger{}, map[string]bool{}
+	for side, samples := range p.Profiles {
+		for _, s := range samples {
+			var counted []string
+			for i, f := range s.Frames {
+				inBase[f.Function] = inBase[f.Function] || side == plan.Base
+				if !f.Own || slices.Contains(counted, f.Function) {
+					continue
+				}
+				if _, edited := p.Diff.OfLine(side, f.Place); edited && !explained(p.Diff.Region(side, f.Place)) {
+					a := accounts.of(f)
+					a.add(p.Diff.Region(side, f.Place), side, f.Place, s.Value)
+					// A new function may only hold moved code, so its edited caller answers for it.
+					if a.depth, counted = min(a.depth, i), append(counted, f.Function); side == plan.Head && len(counted) > 1 && !inBase[counted[len(counted)-2]] {
+						accounts[counted[len(counted)-2]].moved = true
+					}
+				}
+			}
+		}
+	}
+	list := slices.DeleteFunc(slices.Collect(maps.Values(accounts)), func(a *account) bool { return a.moved || a.Growth() <= 0 })
+	if len(list) == 0 {
+		return best, false
+	}
+	// A caller grows with its callee, so of those that grew about as much, the innermost is the cause.
+	most := slices.MaxFunc(list, func(a, b *account) int { return cmp.Compare(a.Growth(), b.Growth()) }).Growth()
+	list = slices.DeleteFunc(list, func(a *account) bool { return a.Growth() < 0.8*most })
+	a := slices.MinFunc(list, func(a, b *account) int {
+		return cmp.Or(cmp.Compare(a.depth, b.depth), cmp.Compare(a.Function, b.Function))
+	})
+	a.close()
+	edit, _ := p.Diff.OfLine(plan.Head, a.Place)
+	a.Edit = &edit
+	return a.Cause, true
 }

@@ -40,7 +40,7 @@ func thinCurve(points [][2]float64) (thinned [][2]float64) {
 
 // describeSites names first the site that has grown most, which need not be the largest.
 func (t *trial) describeSites(snapshot *plan.Snapshot, unit string, sites []memprobe.Site) string {
-	const mostSites, mostFrames = 2, 6
+	const mostSites = 2
 	if len(sites) == 0 {
 		return "no single site was found"
 	}
@@ -70,11 +70,28 @@ func (t *trial) describeSites(snapshot *plan.Snapshot, unit string, sites []memp
 			break
 		}
 		fmt.Fprintf(&note, "%s at\n", verb)
-		for _, f := range site.Stack[:min(len(site.Stack), mostFrames)] {
-			if !strings.Contains(f.Function, "/"+plan.InjectFolder+"/") && !strings.HasPrefix(f.Function, "github.com/tensorbench/tensorbench/benchmarks.") {
-				fmt.Fprintf(&note, "  %s (%s:%d)\n", f.Function, snapshot.Shown(f.File), f.Line)
-			}
-		}
+		note.WriteString(describeStack(snapshot, site.Stack))
 	}
 	return strings.TrimSuffix(note.String(), "\n")
+}
+
+// describeStack shows the innermost calls, and further out those in the repository, where the cause lies.
+func describeStack(snapshot *plan.Snapshot, stack []memprobe.Frame) string {
+	const innermost = 4
+	var text strings.Builder
+	skipped := 0
+	for i, f := range stack {
+		switch {
+		case strings.Contains(f.Function, "/"+plan.InjectFolder+"/") || strings.HasPrefix(f.Function, "github.com/tensorbench/tensorbench/benchmarks."):
+		case i >= innermost && snapshot.Locate(plan.Head, f.File) == "":
+			skipped++
+		default:
+			if skipped > 0 {
+				text.WriteString("  ...\n")
+			}
+			fmt.Fprintf(&text, "  %s (%s:%d)\n", f.Function, snapshot.Shown(f.File), f.Line)
+			skipped = 0
+		}
+	}
+	return text.String()
 }

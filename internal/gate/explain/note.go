@@ -1,0 +1,153 @@
+package explain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/gate/explain/blame"
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+)
+
+const (
+	maxReasons = 4
+	maxCauses  = 4
+	maxLines   = 3
+	// fewestSamples is what a CPU profile needs to say anything.
+	fewestSamples = 20
+)
+
+// explain fills in one row: its reasons first, and then the functions that grew.
+func (p *profiler) explain(ctx context.Context, row *Row) error {
+	sampleType := sampleTypeOf(row.Unit)
+	if sampleType == "" {
+		return nil
+	}
+	c := &inquiry{build: p.build, diff: p.diff, ratio: row.Ratio}
+	var err error
+	if sampleType == cpuSamples && p.Counts != nil {
+		// Counts explain a time only if they have grown by a fair part of it.
+		if c.costs, err = p.costs(ctx, plan.InstructionSamples); err == nil && row.Unit != rule.Instructions && c.growth() < (row.Ratio-1)/4*c.Profiles[plan.Base].Sum(nil) {
+			c.costs = nil
+		}
+	}
+	if c.costs == nil {
+		c.costs, err = p.costs(ctx, sampleType)
+	}
+	if errors.Is(err, errLate) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// These two only add reasons.
+	if heap, err := p.costs(ctx, heapObjects); err == nil {
+		c.heap = heap
+	}
+	if isTime(row.Unit) {
+		c.waits = p.waits(ctx, row.Ratio)
+	}
+	if !c.Sampled || c.Profiles[plan.Head].Sum(nil) >= fewestSamples {
+		c.causes = c.Causes(maxCauses)
+	}
+
+	var lines []string
+	reasons := c.reasons()
+	row.Reasons = reasons[:min(len(reasons), maxReasons)]
+	for _, reason := range row.Reasons {
+		if lines = append(lines, reason.Text); reason.File != "" {
+			lines[len(lines)-1] = fmt.Sprintf("%s: %s", reason.Place, reason.Text)
+		}
+	}
+	if len(lines) == 0 {
+		lines = append(lines, c.whyNothing())
+	}
+	lines = append(lines, c.describeCauses()...)
+	row.Note = strings.Join(append(lines, fmt.Sprintf("profiles: go tool pprof -sample_index=%s -diff_base %s %s",
+		c.sampleType, plan.ShellQuote(c.files[plan.Base]), plan.ShellQuote(c.files[plan.Head]))), "\n")
+	for _, cause := range c.causes {
+		row.Causes = append(row.Causes, record.Cause{
+			Function: cause.Function, Place: shownAt(cause), Own: cause.Own, Base: cause.Totals[plan.Base], Head: cause.Totals[plan.Head], Edited: cause.Edit != nil,
+		})
+	}
+	shown := c.costs
+	if c.Sampled && len(reasons) > 0 && reasons[0].Kind == record.Wait {
+		shown = c.waits.costs
+	}
+	per, unit := shown.scale()
+	if frames := shown.Flame(per); frames != nil {
+		row.Flame = &record.FlameGraph{Unit: unit, Frames: frames}
+	}
+	return nil
+}
+
+// shownAt is the line of the edit, if that is in the function.
+func shownAt(c blame.Cause) record.Place {
+	if c.Edit != nil && c.Edit.Name == "" {
+		return c.Edit.Place
+	}
+	return c.Place
+}
+
+func (c *costs) growth() float64 {
+	return c.Profiles[plan.Head].Sum(nil) - c.Profiles[plan.Base].Sum(nil)
+}
+
+// scale returns what the values are divided by to be shown, and their unit then.
+func (c *costs) scale() (per float64, unit string) {
+	switch per = float64(c.iterations); c.sampleType {
+	case plan.InstructionSamples:
+		return per, rule.Instructions
+	case heapBytes:
+		return per, "B/op"
+	case heapObjects:
+		return per, "allocs/op"
+	case delay:
+		return per * float64(time.Second), "sec/op waiting"
+	}
+	return 1, "CPU samples"
+}
+
+// amount words a growth: exactly if the profile is exact, and else as a share.
+func (c *costs) amount(growth float64) string {
+	base := c.Profiles[plan.Base].Sum(nil)
+	switch per, unit := c.scale(); {
+	case !c.Sampled && growth/per >= 1000:
+		return fmt.Sprintf("%+.0f %s", growth/per, unit)
+	case !c.Sampled:
+		return fmt.Sprintf("%+.3g %s", growth/per, unit)
+	case base < fewestSamples:
+		return fmt.Sprintf("%.0f%% of the head's CPU time", 100*max(growth, 0)/c.Profiles[plan.Head].Sum(nil))
+	default:
+		return fmt.Sprintf("%+.0f%% of the base's CPU time", 100*growth/base)
+	}
+}
+
+func (c *inquiry) whyNothing() string {
+	if n := c.Profiles[plan.Head].Sum(nil); c.Sampled && n < fewestSamples {
+		return fmt.Sprintf("no reason was found: the CPU profile has only %.0f samples, and no wait has grown", n)
+	}
+	return "no reason was found: no function stands out in the profiles; a larger --budget makes them longer"
+}
+
+func (c *inquiry) describeCauses() (lines []string) {
+	for i, cause := range c.causes {
+		if i == 0 {
+			lines = append(lines, "grew most:")
+		}
+		line := fmt.Sprintf("  %s (%s) %s", cause.Function, shownAt(cause), c.amount(cause.Growth()))
+		if cause.Edit != nil {
+			line += ", edited"
+		}
+		lines = append(lines, line)
+		for _, l := range cause.Lines[:min(len(cause.Lines), maxLines)] {
+			if c.sampleType == plan.InstructionSamples && cause.Own && len(cause.Lines) > 1 && l.Growth > cause.Growth()/20 {
+				lines = append(lines, fmt.Sprintf("    %s %s", l.Place, c.amount(l.Growth)))
+			}
+		}
+	}
+	return lines
+}
