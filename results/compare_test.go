@@ -138,3 +138,16 @@ func TestOnlyItsOwnRunVouchesForAnUnreachedBenchmark(t *testing.T) {
 		}
 	}
 }
+
+func TestCountedInstructions(t *testing.T) {
+	text := func(counter string, count int) string {
+		return counter + fmt.Sprintf("\nUnit instructions/op assume=exact\nBenchmarkA 1 %d instructions/op\n", count)
+	}
+	const perf, callgrind = "tensorbench-counter: perf", "tensorbench-counter: callgrind"
+	for counters, want := range map[[2]string]results.Verdict{{perf, perf}: results.Regressed, {"", ""}: results.Passed, {perf, callgrind}: results.Passed} {
+		c := compare(t, text(counters[0], 100), text(counters[1], 102))
+		if warned := strings.Contains(strings.Join(c.Warnings, ""), "the same --counter"); c.Verdict != want || warned != (counters[0] != counters[1]) {
+			t.Errorf("2%% more, counted by %q: %s, %q", counters, c.Verdict, c.Warnings)
+		}
+	}
+}

@@ -47,7 +47,7 @@ func BenchmarkEncode(b *testing.B) {
 	profiles := t.TempDir()
 	for _, row := range p.gate("--profiles", profiles, ampleBudget).want(1).comparison().Benchmarks {
 		lines := strings.Split(row.Note, "\n")
-		if row.Verdict != results.Regressed || len(lines) < 4 || !strings.Contains(lines[1], "shop.validate (shop.go:16)") {
+		if row.Verdict != results.Regressed || len(lines) < 4 || !strings.HasPrefix(lines[0], "shop.go:16: shop.validate costs more after this edit") {
 			t.Fatalf("%s is %s, and does not blame validate first:\n%s", row.Unit, row.Verdict, row.Note)
 		}
 		want := fmt.Sprintf("to reproduce: tensorbench gate --base %.12s --bench '^BenchmarkEncode$' example.com/shop", p.git("rev-parse", "HEAD"))

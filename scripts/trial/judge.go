@@ -26,6 +26,9 @@ func (s settings) gateFlags() (flags []string) {
 	if s.threshold != "" {
 		flags = append(flags, "--threshold="+s.threshold)
 	}
+	if s.counts {
+		flags = append(flags, "--instructions")
+	}
 	return flags
 }
 

@@ -25,6 +25,7 @@ type settings struct {
 	budget    time.Duration
 	threshold string
 	neighbour bool
+	counts    bool
 	recipe    time.Duration
 	seed      uint64
 }
@@ -40,6 +41,7 @@ func main() {
 	flag.DurationVar(&s.budget, "budget", 0, "the gate's budget, if not its default")
 	flag.StringVar(&s.threshold, "threshold", "", "the gate's threshold, if not its default")
 	flag.BoolVar(&s.neighbour, "neighbour", false, "run beside a bursty neighbour")
+	flag.BoolVar(&s.counts, "instructions", false, "gate with --instructions, and tally those rows instead of the rows of time")
 	flag.DurationVar(&s.recipe, "recipe", 0, "instead of the gate, use ten interleaved runs a side with this `benchtime`, and benchstat")
 	flag.IntVar(&s.commits, "bisect", 0, "instead of the gate, bisect so many `commits`, of which one has the slowdown")
 	flag.Uint64Var(&s.seed, "seed", 1, "chooses the edits")
@@ -75,7 +77,7 @@ func run(ctx context.Context, s settings) error {
 	if s.recipe > 0 {
 		judge, method = subject.recipe, fmt.Sprintf("benchstat on %d interleaved runs a side of -benchtime %s", recipeRounds, s.recipe)
 	}
-	sum := tally{percent: s.slowdown, reached: subject.reaches}
+	sum := tally{percent: s.slowdown, reached: subject.reaches, counts: s.counts}
 	for i := range s.runs {
 		// An edit depends on its number alone, so that a trial can be taken in parts.
 		number := s.seed + uint64(i)

@@ -21,6 +21,7 @@ const decidedPercent = 90
 type tally struct {
 	percent int // of a planted slowdown
 	reached func(work string) bool
+	counts  bool // the rows of instructions stand in for those of time
 
 	runs, falseAlarms      int // with enough rows decided
 	leftOut, leftOutAlarms int // the other runs
@@ -29,6 +30,21 @@ type tally struct {
 	rows, inconclusive     int
 	skipped                int // wrongly, since the edit reaches them
 	intervals, held        int
+}
+
+func (t *tally) unit() string {
+	if t.counts {
+		return rule.Instructions
+	}
+	return rule.Time
+}
+
+// rowsOf words the rows that are tallied.
+func (t *tally) rowsOf() string {
+	if t.counts {
+		return "rows of instructions"
+	}
+	return "rows of time"
 }
 
 // add returns the lines that describe the run.
@@ -43,7 +59,7 @@ func (t *tally) add(r *record.Record, planted []string) string {
 			falseAlarm, notes = true, append(notes, "FALSE ALARM "+describe(row))
 		}
 		// BenchmarkFloats has a row of its own only if its sub-benchmarks were not run.
-		if row.Unit != rule.Time || !t.reached(work) && work != "Floats" {
+		if row.Unit != t.unit() || !t.reached(work) && work != "Floats" {
 			continue
 		}
 		rows++
@@ -62,7 +78,7 @@ func (t *tally) add(r *record.Record, planted []string) string {
 			t.held += count(row.CI[0] <= truth && truth <= row.CI[1])
 		}
 	}
-	line := fmt.Sprintf("%d of %d rows of time inconclusive", inconclusive, rows)
+	line := fmt.Sprintf("%d of %d %s inconclusive", inconclusive, rows, t.rowsOf())
 	if rows > 0 && 100*(rows-inconclusive-skipped) >= decidedPercent*rows {
 		t.runs++
 		t.falseAlarms += count(falseAlarm)
@@ -91,10 +107,10 @@ func blames(r *record.Record, row results.Row, work string) bool {
 func describe(row results.Row) string {
 	text := fmt.Sprint(row.Name, " ", row.Unit, " ", row.Verdict)
 	if row.Change != nil {
-		text += fmt.Sprintf(" %+.1f%%", 100**row.Change)
+		text += fmt.Sprintf(" %+.2f%%", 100**row.Change)
 	}
 	if row.CI != nil {
-		text += fmt.Sprintf(" [%+.1f%%, %+.1f%%] n=%d", 100*row.CI[0], 100*row.CI[1], row.N)
+		text += fmt.Sprintf(" [%+.2f%%, %+.2f%%] n=%d", 100*row.CI[0], 100*row.CI[1], row.N)
 	}
 	return text
 }
@@ -116,7 +132,7 @@ func share(part, whole int) string {
 func (t *tally) summary() string {
 	lines := []string{
 		"runs with a false alarm: " + share(t.falseAlarms, t.runs),
-		fmt.Sprintf("runs left out of that, with under %d%% of rows of time decided: %d, of which %d had one", decidedPercent, t.leftOut, t.leftOutAlarms),
+		fmt.Sprintf("runs left out of that, with under %d%% of %s decided: %d, of which %d had one", decidedPercent, t.rowsOf(), t.leftOut, t.leftOutAlarms),
 	}
 	if t.percent > 0 {
 		lines = append(lines,
@@ -124,8 +140,8 @@ func (t *tally) summary() string {
 			"their function was among the first three: "+share(t.blamed, t.found))
 	}
 	lines = append(lines,
-		"inconclusive rows of time: "+share(t.inconclusive, t.rows),
-		"wrongly skipped rows of time: "+share(t.skipped, t.rows),
+		"inconclusive "+t.rowsOf()+": "+share(t.inconclusive, t.rows),
+		"wrongly skipped "+t.rowsOf()+": "+share(t.skipped, t.rows),
 		"intervals that held the truth: "+share(t.held, t.intervals))
 	return "  " + strings.Join(lines, "\n  ") + "\n"
 }

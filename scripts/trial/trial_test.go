@@ -117,7 +117,7 @@ geomean,1,,1.09,,+9.00%,
 	for _, row := range rows {
 		got = append(got, describe(row))
 	}
-	if diff := cmp.Diff([]string{"BenchmarkA-2 sec/op regressed +5.0%", "BenchmarkB-2 sec/op unchanged", "BenchmarkC-2 sec/op unchanged"}, got); diff != "" || err != nil {
+	if diff := cmp.Diff([]string{"BenchmarkA-2 sec/op regressed +5.00%", "BenchmarkB-2 sec/op unchanged", "BenchmarkC-2 sec/op unchanged"}, got); diff != "" || err != nil {
 		t.Error(diff, err)
 	}
 }

@@ -80,6 +80,11 @@ func TestAnalyse(t *testing.T) {
 		"a first allocation": {func(n int, run *Run) { plain(run, "allocs/op", from(n, 20, 2)-1) },
 			[]string{"regressed step from 0 c19: c20 to c20"}},
 		"bytes below the floor": {func(n int, run *Run) { plain(run, "B/op", 8*from(n, 20, 2)) }, nil},
+		"counted instructions": {func(n int, run *Run) {
+			run.Counter = fmt.Sprint(n >= 40) // and a new counter
+			plain(run, rule.Instructions, 500*from(n, 20, 1.02)*from(n, 40, 1.5))
+		}, []string{"regressed step 2% c19: c20 to c20"}},
+		"instructions that a benchmark reports": {func(n int, run *Run) { plain(run, rule.Instructions, 500*from(n, 20, 1.02)) }, nil},
 		"a new machine": {func(n int, run *Run) {
 			run.Machine.CPU = fmt.Sprint(n >= 20)
 			plain(run, rule.Time, from(n, 20, 2)+noise())

@@ -3,6 +3,7 @@ package explain
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/gate/explain/blame"
@@ -22,7 +23,7 @@ func (c *inquiry) within(r edits.Region) func(blame.Frame) bool {
 // rankBy lowers the rank of a decision whose code costs too little to explain much.
 func (c *inquiry) rankBy(cost float64, usual rank) rank {
 	if cost < c.expected()/5 {
-		return minorDecision
+		return minor
 	}
 	return usual
 }
@@ -87,6 +88,8 @@ func describeWay(e *decisions.Escape) string {
 		return ", through the call at " + way.String()
 	case strings.HasPrefix(way.Why, "assign") && way.File != "":
 		return ", through the assignment at " + way.String()
+	case way.Why == "interface-converted" && way.File != "":
+		return ", through the conversion to an interface at " + way.String()
 	case way.Place == e.Place || way.File == "":
 		return ": " + way.Why
 	default:
@@ -119,9 +122,23 @@ func (c *inquiry) addDevirtualisation() {
 	for r, call := range c.lost.Devirtualised {
 		if cost := c.Profiles[plan.Head].Sum(c.within(r)); cost > 0 {
 			c.explained[r] = true
-			c.addDevirtualised(c.rankBy(cost, lostDevirtualisation), cost, call, c.Profiles[plan.Head].Find(c.within(r)).Place)
+			c.addDevirtualised(c.rankBy(cost, lostDevirtualisation), cost, call, c.callOf(call, r))
 		}
 	}
+}
+
+// callOf returns the line that calls a method, which lies in another function if that was inlined into the region.
+func (c *inquiry) callOf(call string, r edits.Region) record.Place {
+	for _, s := range c.Profiles[plan.Head] {
+		i := slices.IndexFunc(s.Frames, c.within(r))
+		for i > 0 && s.Frames[i-1].Inlined {
+			i--
+		}
+		if i > 0 && s.Frames[i].Own && strings.HasSuffix(s.Frames[i-1].Function, path.Ext(call)) {
+			return s.Frames[i].Place
+		}
+	}
+	return c.Profiles[plan.Head].Find(c.within(r)).Place
 }
 
 func (c *inquiry) addDevirtualised(rank rank, cost float64, call string, at record.Place) {
@@ -157,7 +174,7 @@ func (c *inquiry) addBoundsChecks() {
 	for name, f := range functions {
 		rank := c.rankBy(f.cost, boundsCheck)
 		if c.ratio > mostRatio {
-			rank = minorDecision
+			rank = minor
 		}
 		if f.count == 1 {
 			c.add(rank, f.cost, record.BoundsCheck, f.at, "%s has a new bounds check here", blame.Short(name))

@@ -54,18 +54,9 @@ func (p *profiler) explain(ctx context.Context, row *Row) error {
 		c.causes = c.Causes(maxCauses)
 	}
 
-	var lines []string
 	reasons := c.reasons()
 	row.Reasons = reasons[:min(len(reasons), maxReasons)]
-	for _, reason := range row.Reasons {
-		if lines = append(lines, reason.Text); reason.File != "" {
-			lines[len(lines)-1] = fmt.Sprintf("%s: %s", reason.Place, reason.Text)
-		}
-	}
-	if len(lines) == 0 {
-		lines = append(lines, c.whyNothing())
-	}
-	lines = append(lines, c.describeCauses()...)
+	lines := append(c.describeReasons(row.Reasons), c.describeCauses()...)
 	row.Note = strings.Join(append(lines, fmt.Sprintf("profiles: go tool pprof -sample_index=%s -diff_base %s %s",
 		c.sampleType, plan.ShellQuote(c.files[plan.Base]), plan.ShellQuote(c.files[plan.Head]))), "\n")
 	for _, cause := range c.causes {
@@ -126,11 +117,20 @@ func (c *costs) amount(growth float64) string {
 	}
 }
 
-func (c *inquiry) whyNothing() string {
-	if n := c.Profiles[plan.Head].Sum(nil); c.Sampled && n < fewestSamples {
-		return fmt.Sprintf("no reason was found: the CPU profile has only %.0f samples, and no wait has grown", n)
+func (c *inquiry) describeReasons(reasons []record.Reason) (lines []string) {
+	for _, reason := range reasons {
+		if reason.File != "" {
+			reason.Text = fmt.Sprintf("%s: %s", reason.Place, reason.Text)
+		}
+		lines = append(lines, reason.Text)
 	}
-	return "no reason was found: no function stands out in the profiles; a larger --budget makes them longer"
+	switch samples := c.Profiles[plan.Head].Sum(nil); {
+	case len(lines) > 0:
+		return lines
+	case c.Sampled && samples < fewestSamples:
+		return []string{fmt.Sprintf("no reason was found: the CPU profile has only %.0f samples", samples)}
+	}
+	return []string{"no reason was found: no function stands out in the profiles"}
 }
 
 func (c *inquiry) describeCauses() (lines []string) {

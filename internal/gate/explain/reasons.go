@@ -29,7 +29,7 @@ const (
 	lockWait
 	editedFunction
 	minorUpgrade
-	minorDecision // too small a part of the profile to explain the regression
+	minor // too small a part of its profile to explain the regression
 	otherWait
 	otherFunction
 )
@@ -98,7 +98,11 @@ func (c *inquiry) addGrowth() {
 		c.addEdit(editedLines, work, "this edit")
 		return
 	}
-	switch cause := c.causes[0]; {
+	cause := c.causes[0]
+	if i := slices.IndexFunc(c.causes, func(other blame.Cause) bool { return other.Edit != nil }); i > 0 && cause.Growth() < c.expected()/2 {
+		cause = c.causes[i] // what grew most explains little
+	}
+	switch {
 	case cause.Edit != nil:
 		c.addEdit(editedFunction, cause, "the edit here")
 	case cause.Own:

@@ -117,6 +117,9 @@ func (c *inquiry) waitingSites() map[[3]string]*site {
 	return sites
 }
 
+// lockShare is how much less than other waits a lock needs. Most of what it costs is spinning and waking, which is not time blocked.
+const lockShare = 20
+
 func (c *inquiry) addWaits() {
 	if c.waits == nil {
 		return
@@ -125,12 +128,20 @@ func (c *inquiry) addWaits() {
 		growth := at.totals[plan.Head] - at.totals[plan.Base]
 		// An idle goroutine waits for longer only because the run takes longer.
 		share := func(side int) float64 { return at.totals[side] / float64(max(c.waits.timed[side], 1)) }
-		if growth < c.waits.needed || growth < at.totals[plan.Base]/4 || !at.timed && share(plan.Head) < 1.5*share(plan.Base) {
+		least := c.waits.needed
+		if at.kind == lock {
+			least /= lockShare
+		}
+		if growth < least || growth < at.totals[plan.Base]/4 || !at.timed && share(plan.Head) < 1.5*share(plan.Base) {
 			continue
 		}
 		rank, what := otherWait, at.kind
 		_, edited := c.diff.OfLine(plan.Head, at.Place)
 		switch {
+		case growth < c.waits.needed && !edited:
+			rank = minor
+		case growth < c.waits.needed:
+			rank = lockWait
 		case at.kind == sleeping || edited && at.kind != system:
 			rank = newWait
 		case at.kind == lock || at.kind == system || at.kind == network:

@@ -193,7 +193,7 @@ var dump [1 << 20]byte
 // awaitPanic lets a benchmark that has panicked end the process. Package testing
 // first tells its parent to go on, and the next benchmark would often start in time to get the blame.
 func (d *driver) awaitPanic() {
-	if d.current == "" || d.Memory != "" {
+	if d.current == "" || d.Memory != "" || d.Count != "" {
 		return
 	}
 	// A traceback hides the panic itself when that is the innermost call, so a goroutine that is still busy gets a moment.

@@ -50,7 +50,7 @@ func HTML(w io.Writer, p Page) error {
 		}
 		return text
 	}
-	script := asset("dom.js", "chart.js", "views.js", "page.js")
+	script := asset("dom.js", "chart.js", "views.js", "flame.js", "page.js")
 	digest := sha256.Sum256([]byte(script))
 	layout, err := template.New("").Parse(asset("page.html"))
 	if err != nil {

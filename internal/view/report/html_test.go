@@ -22,6 +22,18 @@ import (
 )
 
 func fullPage(r *record.Record) Page {
+	frame := func(function string, depth int, base, head float32) record.Flame {
+		return record.Flame{Function: function, Depth: depth, Base: base, Head: head}
+	}
+	for i := range r.Details {
+		if d := &r.Details[i]; d.Causes != nil {
+			d.Reasons = []record.Reason{{Text: hostile, Place: record.Place{File: hostile}}}
+			d.Flame = &record.FlameGraph{Unit: rule.Instructions, Frames: []record.Flame{
+				frame("all", 0, 100, 200), frame("example.com/shop.Encode", 1, 40, 150), frame("runtime.memmove", 2, 20, 50), frame("shop.F["+hostile+"]", 2, 0, 50),
+				frame("example.com/shop.Sum", 1, 60, 50), frame("runtime.memmove", 2, 20, 20),
+			}}
+		}
+	}
 	rate := roofline.Rate{OneCore: 1e3, AllCores: 2e3}
 	limits := &roofline.Limits{Cores: 2, FLOPs: rate, Levels: []roofline.Level{{Name: "memory", Bandwidth: rate}}}
 	h := &history.History{Series: []*history.Series{{Key: record.Key{Name: hostile, Unit: "sec/op"}}}}
@@ -74,20 +86,25 @@ func TestHTMLInChromium(t *testing.T) {
 		t.Fatalf("%v\n%.3000s", err, out)
 	}
 	want := map[string]any{
-		"title":            "Verdict: failed",
-		"sections":         "verdicts samples scaling roofline memory profiles history",
-		"without a chart":  "verdicts profiles",
-		"rows at first":    25.0,
-		"rows after more":  225.0,
-		"first row":        `=1+1,"</script><img src=x onerror=alert(1)>]]>%0A\u001b[2J\u202e\u000d` + "\n::error::@you",
-		"largest change":   "BenchmarkSweep249/size=256-2",
-		"rows of a filter": 4.0,
-		"regressed rows":   4.0,
-		"cards of a row":   2.0,
-		"injected":         0.0,
-		"bad coordinates":  false,
-		"scrolls sideways": false,
-		"backgrounds":      "rgb(255, 255, 255) rgb(20, 23, 28)",
+		"title":             "Verdict: failed",
+		"sections":          "verdicts samples scaling roofline memory profiles flame-graphs history",
+		"without a chart":   "verdicts profiles flame-graphs",
+		"rows at first":     25.0,
+		"rows after more":   225.0,
+		"first row":         `=1+1,"</script><img src=x onerror=alert(1)>]]>%0A\u001b[2J\u202e\u000d` + "\n::error::@you",
+		"largest change":    "BenchmarkSweep249/size=256-2",
+		"rows of a filter":  4.0,
+		"regressed rows":    4.0,
+		"cards of a row":    3.0,
+		"flame":             "all 100, shop.Encode 75, runtime.memm 25, shop.F[=1+1, 25, shop.Sum 25, runtime.memm 10",
+		"flames that grew":  4.0,
+		"flame zoomed":      "all 100, shop.Encode 100, runtime.memm 33, shop.F[=1+1, 33",
+		"flame of the base": "all 100, shop.Encode 40, runtime.memm 20, shop.Sum 60, runtime.memm 20",
+		"flame searched":    "2 Matches: 40 to 70 instructions/op (+75.0%)",
+		"injected":          0.0,
+		"bad coordinates":   false,
+		"scrolls sideways":  false,
+		"backgrounds":       "rgb(255, 255, 255) rgb(20, 23, 28)",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

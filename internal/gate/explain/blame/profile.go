@@ -2,6 +2,7 @@ package blame
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,9 +31,12 @@ type Frame struct {
 // Locate returns the repository's name for a file, or "".
 type Locate func(file string) string
 
+// wrapper ends the name of what the compiler makes of a defer or go statement, which belongs to its function.
+var wrapper = regexp.MustCompile(`\.(defer|go)wrap\d+$`)
+
 // FrameAt returns the frame of a function at a line of a file, as a binary names that.
 func (locate Locate) FrameAt(function, file string, line int, inlined bool) Frame {
-	f := Frame{Function: function, Place: record.Place{File: file, Line: line}, Inlined: inlined}
+	f := Frame{Function: wrapper.ReplaceAllString(function, ""), Place: record.Place{File: file, Line: line}, Inlined: inlined}
 	if name := locate(file); name != "" && !isHarness(f) {
 		f.File, f.Own = name, true
 	}
@@ -100,8 +104,11 @@ func (f Frame) Package() string {
 	return name[:folder] + strings.ReplaceAll(last, "%2e", ".")
 }
 
+var majorVersion = regexp.MustCompile(`(/|%2e)v\d+\.`)
+
 // Short returns a function's name without the folders of its package.
 func Short(function string) string {
+	function = majorVersion.ReplaceAllString(function, ".")
 	name, _, _ := strings.Cut(function, "[")
 	return function[strings.LastIndex(name, "/")+1:]
 }

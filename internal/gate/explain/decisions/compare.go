@@ -59,21 +59,24 @@ func Compare(base, head *Decisions, diff *edits.Diff) *Lost {
 func newEscapes(base, head *Decisions, diff *edits.Diff) (list []*Escape) {
 	type key struct {
 		edits.Region
-		subject string
+		subject   string
+		parameter bool
 	}
-	escaped, stayed := map[key]bool{}, map[key]bool{}
+	escaped, stayed := map[key][]int{}, map[key]bool{}
 	for _, e := range base.Escapes {
-		escaped[key{diff.Region(plan.Base, e.Place), e.Subject}] = true
+		k := key{diff.Region(plan.Base, e.Place), e.Subject, e.Parameter}
+		escaped[k] = append(escaped[k], e.Derefs)
 	}
 	for _, s := range base.Stays {
-		stayed[key{diff.Region(plan.Base, s.Place), stem(s.Subject)}] = true
+		stayed[key{diff.Region(plan.Base, s.Place), stem(s.Subject), false}] = true
 	}
 	for _, e := range head.Escapes {
 		r := diff.Region(plan.Head, e.Place)
 		code, rewritten := diff.Rewritten(r)
 		// The compiler says nothing of a variable that stays on the stack.
 		declared := strings.Contains(" "+code[plan.Base], " var "+e.Subject+" ") || strings.Contains(" "+code[plan.Base], " "+e.Subject+" := ")
-		if !escaped[key{r, e.Subject}] && (!rewritten || declared || stayed[key{r, stem(e.Subject)}]) {
+		before := slices.ContainsFunc(escaped[key{r, e.Subject, e.Parameter}], func(derefs int) bool { return derefs <= e.Derefs })
+		if !before && (!rewritten || declared || stayed[key{r, stem(e.Subject), false}]) {
 			list = append(list, e)
 		}
 	}
@@ -93,12 +96,14 @@ func (l *Lost) Origin(e *Escape) *Escape {
 	for seen := []*Escape{e}; e.Through.IsCall(); seen = append(seen, e) {
 		callee := calleeOf(e.Through.Subject)
 		candidates := slices.DeleteFunc(slices.Clone(l.Escapes), func(next *Escape) bool {
-			return !next.Parameter || slices.Contains(seen, next) || next.Function != callee && !strings.HasSuffix(callee, "."+next.Function)
+			return !next.Parameter || next.Through.File == "" || slices.Contains(seen, next) || next.Function != callee && !strings.HasSuffix(callee, "."+next.Function)
 		})
 		if len(candidates) == 0 {
 			break
 		}
-		e = slices.MinFunc(candidates, func(a, b *Escape) int { return cmp.Compare(distance(a.Place, e.Place), distance(b.Place, e.Place)) })
+		e = slices.MinFunc(candidates, func(a, b *Escape) int {
+			return cmp.Or(cmp.Compare(distance(a.Place, e.Place), distance(b.Place, e.Place)), cmp.Compare(a.Derefs, b.Derefs))
+		})
 	}
 	return e
 }

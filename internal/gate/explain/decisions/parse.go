@@ -40,6 +40,8 @@ type Escape struct {
 	Remark
 	Function  string // empty before Go 1.25
 	Parameter bool
+	// Derefs is 0 if a parameter itself leaks, and 1 or more if only what it points to does.
+	Derefs int
 	// Through is the last call on its way there or, without one, the last step.
 	Through Step
 }
@@ -58,7 +60,7 @@ var (
 	canInline    = regexp.MustCompile(`^can inline (.+?) with cost \d+`)
 	cannotInline = regexp.MustCompile(`^cannot inline (\S+?(?:\[.*\]\S*)?): (.*)`)
 	escapes      = regexp.MustCompile(`^(.*) escapes to heap(?: in (.+))?:$`)
-	leaks        = regexp.MustCompile(`^parameter (\S+) leaks to \{(?:heap|storage for .*)\}(?: for (.+))? with derefs=\d+:$`)
+	leaks        = regexp.MustCompile(`^parameter (\S+) leaks to \{(?:heap|storage for .*)\}(?: for (.+))? with derefs=(\d+):$`)
 	step         = regexp.MustCompile(`^ +from (.*) \(([^()]+)\) at (.+\.go):(\d+):\d+$`)
 	devirtualise = regexp.MustCompile(`^(?:partially |PGO )?devirtualizing (?:\w+ call )?(.+) to \S`)
 	typeArgument = regexp.MustCompile(`\[.*\]`)
@@ -112,6 +114,7 @@ func (d *Decisions) add(at record.Place, message string) (e *Escape) {
 		e = &Escape{Remark: Remark{at, m[1]}, Function: Plain(m[2])}
 	} else if m := leaks.FindStringSubmatch(message); m != nil {
 		e = &Escape{Remark: Remark{at, m[1]}, Function: Plain(m[2]), Parameter: true}
+		e.Derefs, _ = strconv.Atoi(m[3])
 	} else if m := devirtualise.FindStringSubmatch(message); m != nil {
 		d.Devirtualised = append(d.Devirtualised, Remark{at, m[1]})
 	} else if subject, ok := strings.CutSuffix(message, " does not escape"); ok {

@@ -24,6 +24,11 @@ import (
 // More would lose more when the budget ends.
 const batchSize = 8
 
+const (
+	leastTime = time.Minute
+	timeEach  = 4 * time.Second
+)
+
 // callgrindRuns is about how many plain runs of one iteration take as long as counting it twice a side.
 const callgrindRuns = 400
 
@@ -51,8 +56,8 @@ type batch struct {
 	siblings, allCores bool
 }
 
-// Measure may take as long as the whole budget, and takes none of it from other instruments.
-// It has a tenth of their error rate, which is all that counts need.
+// Measure takes none of the budget from other instruments, and a tenth of their error rate, which is all that counts need.
+// It may take as long as the budget or leastTime, and timeEach more for each benchmark.
 func (in *Instrument) Measure(ctx context.Context, cases []*plan.Case, allowed plan.Allowance) (map[*plan.Case]*plan.Evidence, error) {
 	r := &run{Instrument: in, cores: make(chan struct{}, runtime.GOMAXPROCS(0)), symbols: symbols{workers: in.Workers}}
 	var trials []*trial
@@ -65,9 +70,10 @@ func (in *Instrument) Measure(ctx context.Context, cases []*plan.Case, allowed p
 	slices.SortStableFunc(trials, func(a, b *trial) int {
 		return cmp.Or(cmp.Compare(a.Reach, b.Reach), cmp.Compare(a.dearness(), b.dearness()))
 	})
+	length := max(allowed.Budget.Total, leastTime)
 	for _, t := range trials {
 		t.alpha = allowed.Alpha / 10 / float64(len(trials))
-		if needs := callgrindRuns * t.First[plan.Head].Wall; in.Counter == plan.Callgrind && in.Repeats == 0 && needs > allowed.Budget.Total {
+		if needs := callgrindRuns * t.First[plan.Head].Wall; in.Counter == plan.Callgrind && in.Repeats == 0 && needs > length {
 			t.tooSlow, t.wants = true, needs
 		}
 	}
@@ -75,7 +81,7 @@ func (in *Instrument) Measure(ctx context.Context, cases []*plan.Case, allowed p
 	limited := ctx
 	if in.Repeats == 0 {
 		var cancel func()
-		limited, cancel = withBudget(ctx, allowed.Budget)
+		limited, cancel = withTimeout(ctx, allowed.Budget.Clock, length+timeEach*time.Duration(len(trials)))
 		defer cancel()
 	}
 	// Each benchmark gets what it takes to show a change, before a noisy one gets more.
@@ -93,13 +99,13 @@ func (in *Instrument) Measure(ctx context.Context, cases []*plan.Case, allowed p
 	return evidence, nil
 }
 
-// withBudget goes by the gate's clock, which stands still while the gate is suspended.
-func withBudget(ctx context.Context, budget *plan.Budget) (context.Context, func()) {
+// withTimeout goes by the gate's clock, which stands still while the gate is suspended.
+func withTimeout(ctx context.Context, clock plan.Clock, length time.Duration) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	end := budget.Clock.Now() + budget.Total
+	end := clock.Now() + length
 	go func() {
 		defer cancel()
-		for ctx.Err() == nil && budget.Clock.Now() < end {
+		for ctx.Err() == nil && clock.Now() < end {
 			time.Sleep(50 * time.Millisecond)
 		}
 	}()

@@ -62,7 +62,7 @@ func (r *run) sample(ctx context.Context, b *batch, trials []*trial, side int) e
 
 // job runs each benchmark once without a count, for all that happens only once in a process. Then it climbs the ladders.
 func (r *run) job(b *batch, ladders []*ladder, side int) plan.Job {
-	job := plan.Job{Target: ladders[0].Package.Targets[side], Env: b.environment(), Counter: r.Counter, Timeout: 4 * r.Timeout}
+	job := plan.Job{Target: ladders[0].Package.Targets[side], Env: b.environment(), Counter: r.Counter, Timeout: max(4*r.Timeout, leastTime)}
 	mode := worker.CountTogether
 	for _, l := range ladders {
 		if n := len(job.Requests); n == 0 || job.Requests[n-1].Function != l.Function(side) {

@@ -163,7 +163,7 @@ func (t *trial) evidence(symbols [2]*table) *plan.Evidence {
 	case t.tooSlow:
 		r.Note, e.Wants = fmt.Sprintf("one run takes %v, so under callgrind it needs a --budget of about %v", t.First[plan.Head].Wall.Round(time.Millisecond), t.wants.Round(time.Second)), t.wants
 	default:
-		r.Note, e.Wants = "there was no time to count it often enough"+plan.MoreBudget, 2*t.spent+10*time.Second+1000*t.First[plan.Head].Wall
+		r.Note, e.Wants = "there was no time to count it often enough"+plan.MoreBudget, leastTime+2*t.spent+callgrindRuns*t.First[plan.Head].Wall
 	}
 	e.Readings = []plan.Reading{r}
 	return e

@@ -17,6 +17,9 @@ import (
 // Auto lets Choose decide.
 const Auto = "auto"
 
+// PageFaults is plan.Perf with an event that every kernel has, so that it can be tested on any machine.
+const PageFaults = "page-faults"
+
 // A Counter belongs to one process.
 type Counter interface {
 	// Next returns the count of the next result that the worker has marked.
@@ -54,8 +57,8 @@ func New(name string, command []string, folder string) (Counter, []string, error
 	if err != nil {
 		return nil, nil, err
 	}
-	if name == plan.Perf {
-		return &Perf{Switches: program.switches}, command, nil
+	if name != plan.Callgrind {
+		return &Perf{name: name, Switches: program.switches}, command, nil
 	}
 	return newCallgrind(program, command, folder)
 }

@@ -11,19 +11,21 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-)
 
-// Counted is the type and the configuration of the event. Tests count page faults, which every kernel can.
-var Counted = [2]uint32{unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_INSTRUCTIONS}
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+)
 
 // event is the counter of one thread, outside the kernel.
 type event struct{ file int }
 
-func openEvent(thread int) (event, error) {
+func openEvent(name string, thread int) (event, error) {
 	attr := unix.PerfEventAttr{
-		Type: Counted[0], Config: uint64(Counted[1]), Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
+		Type: unix.PERF_TYPE_HARDWARE, Config: unix.PERF_COUNT_HW_INSTRUCTIONS, Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
 		Bits:        unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv,
 		Read_format: unix.PERF_FORMAT_TOTAL_TIME_ENABLED | unix.PERF_FORMAT_TOTAL_TIME_RUNNING,
+	}
+	if name == PageFaults {
+		attr.Type, attr.Config = unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_PAGE_FAULTS
 	}
 	file, err := unix.PerfEventOpen(&attr, thread, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
 	switch {
@@ -60,7 +62,7 @@ func checkPerf() error {
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	e, err := openEvent(0)
+	e, err := openEvent(plan.Perf, 0)
 	if err != nil {
 		return err
 	}

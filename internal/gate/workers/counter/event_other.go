@@ -6,8 +6,8 @@ import "errors"
 
 type event struct{}
 
-func openEvent(int) (event, error) { return event{}, checkPerf() }
-func (event) read() (int64, error) { return 0, checkPerf() }
-func (event) close()               {}
+func openEvent(string, int) (event, error) { return event{}, checkPerf() }
+func (event) read() (int64, error)         { return 0, checkPerf() }
+func (event) close()                       {}
 
 func checkPerf() error { return errors.New("they need Linux on amd64 or arm64") }

@@ -13,7 +13,8 @@ type Perf struct {
 	// Switches holds the link-time addresses that need a breakpoint.
 	Switches map[string][]uint64
 
-	mu sync.Mutex
+	name string
+	mu   sync.Mutex
 	stopwatch
 	threads int
 	events  []event
@@ -30,7 +31,7 @@ func (p *Perf) AddThread(id int) {
 	if p.threads++; p.threads == 2 {
 		return
 	}
-	e, err := openEvent(id)
+	e, err := openEvent(p.name, id)
 	if p.err = cmp.Or(p.err, err); err == nil {
 		p.events = append(p.events, e)
 	}

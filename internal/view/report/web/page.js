@@ -26,8 +26,14 @@ const sections = [
   },
   { title: "Memory", hint: "The live heap over time, from the memory pass.", items: having("heap"), draw: cards(heapCard) },
   { title: "Profiles", hint: "The functions that grew, for the same iterations on both sides.", items: having("causes"), draw: cards(causesCard) },
+  {
+    title: "Flame graphs", hint: "Callers stand above their callees. Red has grown and blue has shrunk. Click a call to zoom in, and one above it to zoom out.",
+    items: having("flame"), draw: cards(flameCard),
+  },
   { title: "History", hint: "Steps and drift are shaded.", items: data.history?.rows ?? [], draw: cards((trend) => trendCard(trend, data.history.commits)) },
 ].filter((section) => section.items.length > 0);
+
+const idOf = (title) => title.toLowerCase().replaceAll(" ", "-");
 
 function drawSections() {
   const words = filter.value.toLowerCase().split(/\s+/);
@@ -37,14 +43,14 @@ function drawSections() {
   };
   document.querySelector("main").replaceChildren(...sections.map(({ title, hint, items, draw }) => {
     const shown = items.filter(matches);
-    return html("section", { id: title.toLowerCase() }, html("h2", {}, title),
+    return html("section", { id: idOf(title) }, html("h2", {}, title),
       html("p", { class: "quiet" }, shown.length > 0 ? hint : "Nothing here matches the filter."), shown.length > 0 && draw(shown));
   }));
 }
 
 fill(verdict, { change: drawSections }, [...new Set(byUrgency.map((row) => row.verdict))].map((name) => html("option", {}, name)));
 fill(filter, { input: drawSections }, []);
-fill(document.getElementById("links"), {}, sections.map(({ title }) => html("a", { href: "#" + title.toLowerCase() }, title)));
+fill(document.getElementById("links"), {}, sections.map(({ title }) => html("a", { href: "#" + idOf(title) }, title)));
 document.getElementById("theme").addEventListener("click", () => {
   const { style } = document.documentElement;
   const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;

@@ -25,7 +25,7 @@ function heapCard(row) {
 function causesCard(row) {
   const most = Math.max(...row.detail.causes.flatMap((cause) => [cause.base, cause.head]));
   return card(row, row.detail.causes.map((cause) => html("div", {},
-    html("p", {}, cause.function.replace(/^.*\//, ""), " ", html("b", {}, cause.base > 0 ? percent(cause.head / cause.base - 1) : "new"), cause.edited && ", edited"),
+    html("p", {}, withoutFolders(cause.function), " ", html("b", {}, cause.base > 0 ? percent(cause.head / cause.base - 1) : "new"), cause.edited && ", edited"),
     html("p", { class: "quiet" }, `${cause.file}:${cause.line}`),
     sides.map((side, i) => html("div", { class: `bar series-${i}`, title: `${side}: ${cause[side]}`, style: `width: ${(100 * cause[side]) / most}%` })))),
   html("p", { class: "legend" }, sides.map((side, i) => html("span", { class: `series-${i}` }, "― " + side))));
@@ -116,6 +116,6 @@ function rowDetail(row) {
   return [
     html("p", { class: "quiet" }, `${row.package}: ` + (row.skipped ?? `${row.cells[0]} to ${row.cells[1]}, interval ${row.cells[3]}, n = ${row.n}`)),
     row.note && html("pre", {}, row.note),
-    html("div", { class: "cards" }, detail.samples && samplesCard(row), detail.heap && heapCard(row), detail.causes && causesCard(row)),
+    html("div", { class: "cards" }, detail.samples && samplesCard(row), detail.heap && heapCard(row), detail.causes && causesCard(row), detail.flame && flameCard(row)),
   ];
 }
