@@ -39,6 +39,8 @@ func newCallgrind(p *program, command []string, folder string) (Counter, []strin
 		args = append(args, "--instr-atstart=no") // the worker can switch it on
 	}
 	args = append(args, "--dump-before="+readStats, "--dump-after="+readStats, "--dump-before=*"+mark)
+	// Dumps take half of the time. These two come before a run and after it, and keep what the harness did out of them.
+	args = append(args, "--zero-before=testing.(*common).resetRaces", "--zero-before=testing.BenchmarkResult.MemString")
 	return &callgrind{program: p, folder: folder}, append(args, command...), os.Mkdir(folder, 0o700)
 }
 
