@@ -22,7 +22,9 @@ func CountMark() {}
 
 func count(req Request, benchmark testing.InternalBenchmark) error {
 	selected := false
-	useHeap()
+	if useHeap(); req.Count == CountApart {
+		setCallgrind(false)
+	}
 	return run(req, benchmark, func(e Event) {
 		switch {
 		case e.Kind == Began:

@@ -63,19 +63,21 @@ func (r *run) sample(ctx context.Context, b *batch, trials []*trial, side int) e
 // job runs each benchmark once without a count, for all that happens only once in a process. Then it climbs the ladders.
 func (r *run) job(b *batch, ladders []*ladder, side int) plan.Job {
 	job := plan.Job{Target: ladders[0].Package.Targets[side], Env: b.environment(), Counter: r.Counter, Timeout: max(4*r.Timeout, leastTime)}
-	mode := worker.CountTogether
+	leads := map[string]time.Duration{} // by function, less what counting apart would cost
 	for _, l := range ladders {
 		if n := len(job.Requests); n == 0 || job.Requests[n-1].Function != l.Function(side) {
 			job.Requests = append(job.Requests, worker.Request{Function: l.Function(side), Pattern: plan.Narrow(r.Bench, l.Function(side)), Siblings: b.siblings, Runs: map[string]worker.Run{}})
 		}
-		if job.Requests[len(job.Requests)-1].Runs[l.Names[side]] = (worker.Run{Iterations: 1}); l.Names[side] != l.Function(side) && l.First[side].Lead > dear || b.siblings {
-			mode = worker.CountApart
+		if job.Requests[len(job.Requests)-1].Runs[l.Names[side]] = (worker.Run{Iterations: 1}); l.Names[side] != l.Function(side) {
+			leads[l.Function(side)] += l.First[side].Lead - dearLead
 		}
 	}
 	job.More = func(outcome *plan.Outcome) *worker.Request {
 		for _, next := range job.Requests {
 			names := next.Runs
-			next.Count, next.Runs = mode, map[string]worker.Run{}
+			if next.Count, next.Runs = worker.CountTogether, (map[string]worker.Run{}); leads[next.Function] > 0 || b.siblings {
+				next.Count = worker.CountApart
+			}
 			for _, l := range ladders {
 				name := l.Names[side]
 				if _, asked := names[name]; !asked {

@@ -17,8 +17,10 @@ const (
 	// longestLoop bounds a benchmark that sleeps, or prepares b.N inputs before its timer starts.
 	longestLoop = 3 * time.Second
 
-	// dear is a run, or a parent's setup, that takes callgrind about a second.
+	// dear is a run that takes callgrind about a second.
 	dear = 20 * time.Millisecond
+	// dearLead is a parent's setup that costs more under callgrind than it does to switch that off and on.
+	dearLead = 60 * time.Millisecond
 )
 
 // dearness is 0 for a benchmark whose runs are quick.
