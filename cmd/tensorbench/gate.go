@@ -69,6 +69,7 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 	flags.StringVar(&save, "save", "", "write base.txt and head.txt, as benchmark text, and the profiles to this `folder`")
 	flags.StringVar(&opts.PolicyFile, "policy", "", "the policy `file` (default: "+policy.FileName+", here or above)")
 	flags.BoolVar(&opts.All, "all", false, "measure every benchmark, also those that the change does not reach")
+	flags.BoolVar(&opts.Tests, "tests", false, "also compare the tests that execute edited functions without a benchmark")
 	completeRevisions(cmd, "base")
 	addAllowRemovedFlag(cmd, &opts.AllowRemoved)
 	opts.addInstruments(cmd)

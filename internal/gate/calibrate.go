@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 
-	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/gate/snapshot"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
@@ -14,10 +13,10 @@ import (
 // spends the whole budget. It returns each benchmark's row of time, with Detectable set where it can be.
 func Calibrate(ctx context.Context, opts Options) (c *results.Comparison, err error) {
 	opts.All = true
-	err = open(ctx, opts, snapshot.OfItself, func(g *gate, packages []*plan.Package) error {
+	err = open(ctx, opts, snapshot.OfItself, func(g *gate) error {
 		timing := g.timing()
 		timing.Exhaustive = true
-		_, findings, err := g.measure(ctx, packages, timing)
+		findings, err := g.measure(ctx, timing)
 		var rows []results.Row
 		for _, f := range findings {
 			for i, row := range f.rows {

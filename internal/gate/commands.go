@@ -13,6 +13,9 @@ import (
 // reproduce returns the command that measures one benchmark's regression again.
 func (g *gate) reproduce(c *plan.Case, unit string) string {
 	pattern := plan.ExactPattern(slices.Compact([]string{c.Name(), c.Names[plan.Base]})...)
+	if c.Test != nil {
+		pattern = "^$"
+	}
 	return g.command(pattern, slices.Contains(rule.MemoryPassUnits(), unit) && g.Memory, unit == rule.Instructions && g.Counter != "", c.Package.Path)
 }
 
@@ -38,7 +41,7 @@ func (g *gate) finish(open []*finding) string {
 }
 
 func (g *gate) command(pattern string, memory, counts bool, last ...string) string {
-	args := []string{"tensorbench gate --base", g.snapshot.Trees[plan.Base].Commit[:12], "--bench", plan.ShellQuote(pattern)}
+	args := []string{fmt.Sprintf("tensorbench gate --base %.12s", g.snapshot.Trees[plan.Base].Commit), "--bench", plan.ShellQuote(pattern)}
 	if g.Head != "" {
 		args[0] = fmt.Sprintf("git checkout %.12s && %s", g.Head, args[0])
 	}
@@ -60,6 +63,9 @@ func (g *gate) judgingFlags(memory, counts bool) []string {
 	}
 	if counts {
 		args = append(args, "--instructions")
+	}
+	if g.Tests {
+		args = append(args, "--tests")
 	}
 	if g.All {
 		args = append(args, "--all")

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/tensorbench/tensorbench/internal/gate/instrument/counts"
-	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/gate/snapshot"
 	"github.com/tensorbench/tensorbench/internal/gate/workers/counter"
 	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
@@ -25,10 +24,10 @@ func (g *gate) counts() *counts.Instrument {
 func Count(ctx context.Context, opts Options, repeats int) ([]byte, error) {
 	var text bytes.Buffer
 	opts.All = true
-	err := open(ctx, opts, snapshot.OfItself, func(g *gate, packages []*plan.Package) error {
+	err := open(ctx, opts, snapshot.OfItself, func(g *gate) error {
 		instrument := g.counts()
 		instrument.Repeats = repeats
-		_, findings, err := g.measure(ctx, packages, instrument)
+		findings, err := g.measure(ctx, instrument)
 		fmt.Fprintf(&text, "%s: %s\n", benchtext.CounterKey, g.Counter)
 		for i, f := range findings {
 			if i == 0 || f.Package != findings[i-1].Package {

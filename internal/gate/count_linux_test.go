@@ -58,10 +58,10 @@ func TestPerfCountsTheTimedPart(t *testing.T) {
 	}
 	var findings []*finding
 	opts := Options{Request: plan.Request{Dir: dir, Bench: "."}, All: true, Budget: time.Minute}
-	err := open(t.Context(), opts, snapshot.OfItself, func(g *gate, packages []*plan.Package) (err error) {
+	err := open(t.Context(), opts, snapshot.OfItself, func(g *gate) (err error) {
 		instrument := g.counts()
 		instrument.Counter, instrument.Repeats = counter.PageFaults, 3
-		_, findings, err = g.measure(t.Context(), packages, instrument)
+		findings, err = g.measure(t.Context(), instrument)
 		return err
 	})
 	if err != nil && (strings.Contains(err.Error(), "perf_event_open") || strings.Contains(err.Error(), "ptrace")) {

@@ -16,7 +16,9 @@ func (g *gate) explain(ctx context.Context, findings []*finding) error {
 	for _, f := range findings {
 		regression := explain.Finding{Case: f.Case, Timing: f.timing, Counts: f.counted}
 		for i, row := range f.rows {
-			if e := f.readings[i].Estimate; row.Verdict == results.Regressed && f.timing != nil && g.Profiles != "" {
+			if e := f.readings[i].Estimate; row.Verdict == results.Regressed && f.Test != nil {
+				f.explained[i].Note = g.describeTest(f.Test)
+			} else if row.Verdict == results.Regressed && f.timing != nil && g.Profiles != "" {
 				f.explained[i] = explain.Row{Unit: row.Unit, Ratio: math.Max(e.Head/e.Base, e.Base/e.Head)}
 				regression.Rows = append(regression.Rows, &f.explained[i])
 			}

@@ -3,7 +3,9 @@
 //	snapshot    copies both sides, and lists the files that differ
 //	catalog     finds the modules, the packages and their benchmark functions
 //	reach       lists the benchmarks, and finds those that the change gets to
-//	instrument  measures those: counts and memory if they are asked for, and then timing
+//	coverage    finds the edited functions that no benchmark executes
+//	standin     finds tests that execute those, if they are asked for
+//	instrument  measures the benchmarks and tests: counts and memory if they are asked for, and then timing
 //	explain     profiles what has regressed
 //
 // They share build, which makes binaries, and workers, which runs them.
@@ -17,6 +19,7 @@ import (
 
 	"github.com/tensorbench/tensorbench/internal/gate/build"
 	"github.com/tensorbench/tensorbench/internal/gate/catalog"
+	"github.com/tensorbench/tensorbench/internal/gate/coverage"
 	"github.com/tensorbench/tensorbench/internal/gate/instrument/memory"
 	"github.com/tensorbench/tensorbench/internal/gate/instrument/timing"
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
@@ -66,44 +69,70 @@ type gate struct {
 	log      *plan.Log
 	clock    plan.Clock
 	snapshot *plan.Snapshot
+	catalog  *plan.Catalog
 	builder  *build.Builder
+	tracer   *coverage.Tracer
 	pool     *workers.Pool
 }
 
 // Run compares the working tree with its merge base. A benchmark that fails is
 // a row of the outcome; an error means that there is no verdict at all.
-func Run(ctx context.Context, opts Options) (outcome *Outcome, err error) {
-	err = open(ctx, opts, snapshot.Take, func(g *gate, packages []*plan.Package) error {
-		run, err := g.describeRun(ctx, packages)
-		if err != nil {
-			return err
-		}
-		instruments := []plan.Instrument{g.timing()}
-		if g.Memory {
-			// It goes first, as it needs a fixed part of the budget and timing takes all that is left.
-			instruments = slices.Insert(instruments, 0, plan.Instrument(&memory.Instrument{Request: g.Request, Snapshot: g.snapshot, Workers: g.pool, Builder: g.builder, Log: g.log}))
-		}
-		if g.Counter != "" {
-			instruments = slices.Insert(instruments, 0, plan.Instrument(g.counts()))
-		}
-		cases, findings, err := g.measure(ctx, packages, instruments...)
-		if err == nil {
-			err = g.explain(ctx, findings)
-		}
-		if err != nil {
-			return err
-		}
-		g.warnOfEditedRules(cases)
-		outcome = &Outcome{g.record(run, findings), g.text(findings)}
-		return nil
+func Run(ctx context.Context, opts Options) (*Outcome, error) { return run(ctx, opts, snapshot.Take) }
+
+func run(ctx context.Context, opts Options, take snapshotter) (outcome *Outcome, err error) {
+	err = open(ctx, opts, take, func(g *gate) error {
+		outcome, err = g.decide(ctx)
+		return err
 	})
 	return outcome, err
+}
+
+func (g *gate) decide(ctx context.Context) (*Outcome, error) {
+	run, err := g.describeRun(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cases, err := g.find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	coverage, err := g.cover(ctx, cases)
+	if err != nil {
+		return nil, err
+	}
+	findings, err := g.sample(ctx, cases, g.allowance(), g.instruments())
+	if err != nil {
+		return nil, err
+	}
+	tests, err := g.compareTests(ctx, coverage)
+	all := slices.Concat(findings, tests)
+	if err == nil {
+		err = g.explain(ctx, all)
+	}
+	if err != nil {
+		return nil, err
+	}
+	g.warnOfEditedRules(cases)
+	outcome := &Outcome{g.record(run, all), g.text(findings)}
+	g.addCoverage(outcome.Record, coverage, tests)
+	return outcome, nil
+}
+
+// instruments are in the order of running. Timing is last, as it takes all of the budget that is left.
+func (g *gate) instruments() (list []plan.Instrument) {
+	if g.Counter != "" {
+		list = append(list, g.counts())
+	}
+	if g.Memory {
+		list = append(list, &memory.Instrument{Request: g.Request, Snapshot: g.snapshot, Workers: g.pool, Builder: g.builder, Log: g.log})
+	}
+	return append(list, g.timing())
 }
 
 type snapshotter func(context.Context, *checkout.Repo, plan.Request, string, *plan.Log) (*plan.Snapshot, error)
 
 // open copies and lists both sides, does the work, and leaves nothing behind.
-func open(ctx context.Context, opts Options, take snapshotter, work func(*gate, []*plan.Package) error) error {
+func open(ctx context.Context, opts Options, take snapshotter, work func(*gate) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	g := &gate{Options: opts, policy: new(policy.Policy), log: &plan.Log{Show: opts.Progress}, clock: proc.StartClock(ctx)}
@@ -134,43 +163,61 @@ func open(ctx context.Context, opts Options, take snapshotter, work func(*gate, 
 	if g.snapshot, err = take(ctx, repo, g.Request, folder.Path, g.log); err != nil {
 		return err
 	}
-	packages, err := catalog.Read(ctx, g.snapshot, g.Request, g.log)
-	if err != nil {
+	if g.catalog, err = catalog.Read(ctx, g.snapshot, g.Request, g.log); err != nil {
 		return err
 	}
-	g.builder = build.New(packages, g.BuildFlags, g.snapshot.Changes)
+	g.builder = build.New(slices.Concat(g.catalog.Benchmarks, g.catalog.Tests), g.BuildFlags, g.snapshot.Changes)
 	g.pool = &workers.Pool{Builder: g.builder, Clock: g.clock, Log: g.log, Short: g.Short}
 	defer g.pool.Close()
-	return work(g, packages)
+	g.tracer = &coverage.Tracer{Snapshot: g.snapshot, Builder: g.builder, Workers: g.pool, Log: g.log, Bench: g.Bench}
+	return work(g)
 }
 
 func (g *gate) timing() *timing.Instrument {
 	return &timing.Instrument{Workers: g.pool, Builder: g.builder, Log: g.log, Bench: g.Bench, Timeout: g.Timeout}
 }
 
-// measure returns all cases, and the findings of this shard's.
-func (g *gate) measure(ctx context.Context, packages []*plan.Package, instruments ...plan.Instrument) ([]*plan.Case, []*finding, error) {
+// find returns all cases, also those of other shards.
+func (g *gate) find(ctx context.Context) ([]*plan.Case, error) {
 	finder := &reach.Finder{
 		Request: g.Request, Snapshot: g.snapshot, Compiler: g.builder, Workers: g.pool, Clock: g.clock, Log: g.log,
 		Policy: g.policy, All: g.All, Budget: g.Budget, Cache: g.Cache,
 	}
+	if g.Shard != nil {
+		finder.Divide = g.divide
+	}
+	cases, err := finder.Find(ctx, g.catalog.Benchmarks)
+	if err == nil && !g.Tests && !slices.ContainsFunc(cases, func(c *plan.Case) bool { return !c.Broken }) {
+		err = g.nothingRan()
+	}
+	return cases, err
+}
+
+func (g *gate) allowance() plan.Allowance {
 	allowed := plan.Allowance{Budget: &plan.Budget{Clock: g.clock, Total: g.Budget}, Alpha: rule.Alpha, Rule: g.ruleFor}
 	if g.Shard != nil {
-		finder.Divide, allowed.Alpha = g.divide, rule.Alpha/float64(g.Shard.Count)
+		allowed.Alpha /= float64(g.Shard.Count)
 	}
-	cases, err := finder.Find(ctx, packages)
-	if err != nil {
-		return nil, nil, err
-	}
-	if !slices.ContainsFunc(cases, func(c *plan.Case) bool { return !c.Broken }) {
-		return nil, nil, g.nothingRan()
-	}
+	return allowed
+}
+
+// sample returns the findings of this shard's cases.
+func (g *gate) sample(ctx context.Context, cases []*plan.Case, allowed plan.Allowance, instruments []plan.Instrument) (_ []*finding, err error) {
 	evidence := make([]map[*plan.Case]*plan.Evidence, len(instruments))
 	for i, instrument := range instruments {
 		if evidence[i], err = instrument.Measure(ctx, cases, allowed); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
 	slices.Reverse(evidence) // the rows of time come first
-	return cases, g.judge(cases, evidence), nil
+	return g.judge(cases, evidence), nil
+}
+
+// measure finds the cases, and samples them with one instrument.
+func (g *gate) measure(ctx context.Context, instrument plan.Instrument) ([]*finding, error) {
+	cases, err := g.find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return g.sample(ctx, cases, g.allowance(), []plan.Instrument{instrument})
 }

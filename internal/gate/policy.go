@@ -37,7 +37,13 @@ func (g *gate) loadPolicy(repo *checkout.Repo) (err error) {
 // ruleFor says how a row is judged.
 func (g *gate) ruleFor(c *plan.Case, unit string) rule.Rule {
 	threshold := g.Thresholds.Of(unit, !c.Reports(unit))
+	if c.Test != nil {
+		threshold = max(threshold, rule.TestThreshold)
+	}
 	r := rule.For(unit, g.pool.Units(c.Package)[unit], c.Reports(rule.Time), g.policy.Threshold(c.Package.Path, c.Name(), unit, threshold))
+	if c.Test != nil {
+		r = r.InTest(unit, c.Test.Calls)
+	}
 	r.Gated = r.Gated && (g.Unit == "" || unit == g.Unit)
 	return r
 }
@@ -67,7 +73,11 @@ func (g *gate) warnOfEditedRules(cases []*plan.Case) {
 	}
 	whole := len(g.Packages) == 0 || slices.Equal(g.Packages, []string{"./..."})
 	if g.Shard == nil && g.Bench == "." && whole && filepath.Dir(inUse) == filepath.Join(repo.Root, repo.Dir) {
-		for _, warning := range g.policy.Unused(all, unlisted...) {
+		var packages []string
+		for _, p := range g.catalog.Code {
+			packages = append(packages, p.Path)
+		}
+		for _, warning := range append(g.policy.Unused(all, unlisted...), g.policy.UnusedCoverage(packages)...) {
 			g.log.Warn("%s", warning)
 		}
 	}

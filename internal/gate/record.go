@@ -24,10 +24,10 @@ import (
 )
 
 // describeRun notes what is compared, before any benchmark can write to the copies.
-func (g *gate) describeRun(ctx context.Context, packages []*plan.Package) (run *record.Run, err error) {
+func (g *gate) describeRun(ctx context.Context) (run *record.Run, err error) {
 	trees := g.snapshot.Trees
 	run = &record.Run{Base: trees[plan.Base].Commit, Head: g.Head, Time: time.Now().UTC().Truncate(time.Second), Shard: g.Shard, Counter: g.Counter}
-	for _, p := range packages {
+	for _, p := range slices.Concat(g.catalog.Benchmarks, g.catalog.Tests) {
 		for side, version := range [2]*string{&run.BaseToolchain, &run.Toolchain} {
 			if t := p.Targets[side]; t != nil && (*version == "" || !p.Nested) {
 				*version = t.Toolchain.Version
@@ -76,7 +76,9 @@ func (g *gate) record(run *record.Run, findings []*finding) *record.Record {
 	procs, units := 0, map[string]benchtext.Unit{}
 	run.Seconds = map[string]float64{}
 	for _, f := range findings {
-		procs = max(procs, g.procs(f.Package))
+		if f.Test == nil {
+			procs = max(procs, g.procs(f.Package))
+		}
 		maps.Copy(units, g.pool.Units(f.Package))
 		if key := f.Package.Path + "." + f.Function(plan.Head); f.spent > 0 {
 			run.Seconds[key] = math.Round(1000*(run.Seconds[key]+f.spent.Seconds())) / 1000
@@ -86,7 +88,7 @@ func (g *gate) record(run *record.Run, findings []*finding) *record.Record {
 			if own[i].Evidence = cmp.Or(own[i].Evidence, results.Measured); i >= len(f.readings) {
 				continue
 			}
-			if d := f.detail(i, own[i]); d.Samples != nil || d.Heap != nil || d.Causes != nil || d.Reasons != nil || d.Declared != nil {
+			if d := g.detail(f, i, own[i]); d.Samples != nil || d.Heap != nil || d.Causes != nil || d.Reasons != nil || d.Declared != nil {
 				details = append(details, d)
 			}
 		}
@@ -95,7 +97,7 @@ func (g *gate) record(run *record.Run, findings []*finding) *record.Record {
 		}
 		rows = append(rows, own...)
 	}
-	run.Machine, run.Better = record.MachineOf(g.machine(), procs), benchtext.Directions(units)
+	run.Machine, run.Better = record.MachineOf(g.machine(), cmp.Or(procs, runtime.GOMAXPROCS(0))), benchtext.Directions(units)
 	if len(unfinished) > 0 {
 		run.Unfinished = &record.Unfinished{Benchmarks: len(unfinished), Command: g.finish(unfinished)}
 	}
@@ -113,7 +115,7 @@ func (g *gate) machine() map[string][]string {
 }
 
 // detail returns the evidence behind one of the rows.
-func (f *finding) detail(i int, row results.Row) record.Detail {
+func (g *gate) detail(f *finding, i int, row results.Row) record.Detail {
 	reading := f.readings[i]
 	d := record.Detail{Key: record.KeyOf(row), Explanation: f.explained[i].Explanation, Heap: reading.Heap}
 	if reading.Rule.Gated {
@@ -124,8 +126,12 @@ func (f *finding) detail(i int, row results.Row) record.Detail {
 		d.Samples = record.SamplesOf(bases, heads)
 	}
 	head := f.Package.Targets[plan.Head]
-	if fn := head.Function(f.Function(plan.Head)); fn != nil && (row.Verdict == results.Regressed || row.Verdict == results.Failed) {
-		d.Declared = &record.Place{File: filepath.ToSlash(head.Tree.Relative(fn.File)), Line: fn.Line}
+	switch fn := head.Function(f.Function(plan.Head)); {
+	case fn == nil || row.Verdict != results.Regressed && row.Verdict != results.Failed:
+	case f.Test != nil:
+		d.Declared = new(g.placeOf(f.Test.Executes[0]))
+	default:
+		d.Declared = &record.Place{File: head.Tree.Slashed(fn.File), Line: fn.Line}
 	}
 	return d
 }

@@ -35,7 +35,7 @@ func Merge(parts []Part) (*record.Record, error) {
 	run := *parts[0].Run
 	run.Shard, run.Seconds, run.Better, run.Unfinished = nil, map[string]float64{}, map[string]string{}, mergeUnfinished(parts)
 	rows, details := mergeRows(parts)
-	merged := &record.Record{Run: &run, Details: details}
+	merged := &record.Record{Run: &run, Details: details, ChangedFunctions: parts[0].ChangedFunctions, Unmeasured: mergeUnmeasured(parts)}
 	var (
 		warnings []string
 		cpus     []string
@@ -60,7 +60,7 @@ func Merge(parts []Part) (*record.Record, error) {
 			run.Machine, cpus = p.Run.Machine, append(cpus, p.Run.Machine.CPU)
 		}
 	}
-	if len(rows) == 0 {
+	if len(rows) == 0 && !slices.Contains(strings.Fields(run.Settings), "--tests") {
 		return nil, fmt.Errorf("no shard ran a benchmark: none matches %s, or all that do were skipped", run.Settings)
 	}
 	slices.Sort(cpus)
@@ -106,6 +106,15 @@ func severity(row results.Row) int {
 		return len(order) + rank
 	}
 	return rank
+}
+
+// mergeUnmeasured keeps what no shard has measured. The first one knows the tests.
+func mergeUnmeasured(parts []Part) []record.Unmeasured {
+	return slices.DeleteFunc(slices.Clone(parts[0].Unmeasured), func(u record.Unmeasured) bool {
+		return slices.ContainsFunc(parts, func(p Part) bool {
+			return !slices.ContainsFunc(p.Unmeasured, func(other record.Unmeasured) bool { return other.Place == u.Place })
+		})
+	})
 }
 
 // mergeUnfinished returns nil if all shards finished.

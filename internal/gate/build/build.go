@@ -63,9 +63,13 @@ func (b *Builder) lock(t *plan.Target) (_ *build, err error) {
 	return one, err
 }
 
+func (b *Builder) commonFlags() []string {
+	return append([]string{"-buildvcs=false", fmt.Sprintf("-trimpath=%t", !b.keepPaths)}, b.flags...)
+}
+
 func (b *Builder) arguments(t *plan.Target, one *build, layout int, command, last []string) ([]string, error) {
 	overlay, err := writeOverlay(t, one, layout)
-	return slices.Concat(command, []string{"-buildvcs=false", fmt.Sprintf("-trimpath=%t", !b.keepPaths)}, b.flags, []string{"-overlay", overlay}, last, []string{t.ImportPath}), err
+	return slices.Concat(command, b.commonFlags(), []string{"-overlay", overlay}, last, []string{t.ImportPath}), err
 }
 
 func (b *Builder) goCommand(ctx context.Context, t *plan.Target, one *build, layout int, env []string, command []string, last ...string) ([]byte, error) {
@@ -106,6 +110,12 @@ func (b *Builder) Compile(ctx context.Context, t *plan.Target) (archives []plan.
 	return archives, err
 }
 
+// Export returns the archive of the target's package alone.
+func (b *Builder) Export(ctx context.Context, t *plan.Target) (plan.Archive, error) {
+	out, err := t.Tree.Go(ctx, t.Work, slices.Concat([]string{"list", "-export", "-f={{.Export}}"}, b.commonFlags(), []string{t.ImportPath})...)
+	return plan.Archive{ImportPath: t.ImportPath, File: strings.TrimSpace(string(out))}, err
+}
+
 // Binary implements plan.Builder. Layout 0 keeps its symbols, for probes.
 func (b *Builder) Binary(ctx context.Context, t *plan.Target, layout int) (string, error) {
 	one, err := b.lock(t)
@@ -127,8 +137,11 @@ func (b *Builder) Binary(ctx context.Context, t *plan.Target, layout int) (strin
 		// Little is left to compile, and a link without garbage collection takes a quarter less.
 		env = []string{"GOGC=off", "GOMEMLIMIT=1GiB"}
 	}
-	for again := true; again; again = hidesTesting(binary) {
+	for again := true; again; again = !t.Unshuffled && hidesTesting(binary) {
 		shuffled := fmt.Sprintf("%s -randlayout=%d", ldflags, 1+rand.Int64N(1<<40))
+		if t.Unshuffled {
+			shuffled = ldflags
+		}
 		if _, err := b.goCommand(ctx, t, one, layout, env, []string{"test", "-c", "-o", binary, "-vet=off"}, shuffled); err != nil {
 			return "", err
 		}

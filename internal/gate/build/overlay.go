@@ -52,14 +52,20 @@ func writeSources(t *plan.Target, folder string, changes []string) (map[string]s
 		}
 	}
 
+	maps.Copy(files, t.Overlay)
+
 	// The assembler runs in its package's folder, which an overlay does not make.
 	if err := errors.Join(os.MkdirAll(filepath.Join(injected, "worker"), 0o755), os.MkdirAll(folder, 0o755)); err != nil {
 		return nil, err
 	}
 	overlay := map[string]string{}
 	for path, text := range files {
-		overlay[path] = filepath.Join(folder, strconv.Itoa(len(overlay))+filepath.Ext(path))
-		if err := os.WriteFile(overlay[path], []byte(text), 0o600); err != nil {
+		if overlay[path] = ""; text == "" {
+			continue
+		}
+		// The compiler's errors name this file, so it keeps its name.
+		overlay[path] = filepath.Join(folder, strconv.Itoa(len(overlay)), filepath.Base(path))
+		if err := errors.Join(os.Mkdir(filepath.Dir(overlay[path]), 0o700), os.WriteFile(overlay[path], []byte(text), 0o600)); err != nil {
 			return nil, err
 		}
 	}
@@ -78,7 +84,7 @@ func writeOverlay(t *plan.Target, one *build, layout int) (string, error) {
 func includableDigest(tree *plan.Tree, changes []string) []byte {
 	digest := sha256.New()
 	_ = filepath.WalkDir(tree.Root, func(path string, _ fs.DirEntry, _ error) error {
-		name := filepath.ToSlash(tree.Relative(path))
+		name := tree.Slashed(path)
 		if _, changed := slices.BinarySearch(changes, name); plan.IsNative(name) || changed && !slices.Contains([]string{".go", ".md"}, filepath.Ext(name)) {
 			content, _ := checkout.Digest(path)
 			fmt.Fprintf(digest, "%q %x\n", name, content)
@@ -106,6 +112,12 @@ func workerTestFile(t *plan.Target, imports string) string {
 			subject.Reset()
 			fmt.Fprintf(&subject, "tensorbenchSubject %q", t.ImportPath)
 			reference = "tensorbenchSubject." + fn.Name
+		}
+		switch {
+		case strings.HasPrefix(fn.Name, "Test"):
+			reference = fmt.Sprintf("tensorbenchWorker.Test(%q, %s)", fn.Name, reference)
+		case strings.HasPrefix(fn.Name, "Example"):
+			reference = fmt.Sprintf("tensorbenchWorker.Example(%q, %s, %q, %t)", fn.Name, reference, fn.Output, fn.Unordered)
 		}
 		fmt.Fprintf(&list, "\t\t{Name: %q, F: %s},\n", fn.Name, reference)
 	}

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
@@ -25,14 +26,16 @@ type side struct {
 	repo    *checkout.Repo
 	log     *plan.Log
 	sources sources
-	// entries are by folder, since a module may be renamed.
-	entries map[string]*entry
+	changes []string
+	// These three are by folder, since a module may be renamed.
+	entries, tests, code map[string]*entry
+
 	named   map[string]bool // the folder and the path of each package that the patterns match
 	missing []*listed       // patterns that name no package
 	broken  map[string]error
 }
 
-// entry is a package with benchmarks on one side.
+// entry is a package on one side.
 type entry struct {
 	*plan.Target
 	nested  bool
@@ -40,13 +43,14 @@ type entry struct {
 	inputs  []*listed // the packages of its test binary, but for the standard library
 }
 
-// Read returns the packages that have a matching benchmark on either side, in the order of their paths.
-func Read(ctx context.Context, s *plan.Snapshot, req plan.Request, log *plan.Log) ([]*plan.Package, error) {
+// Read lists both sides.
+func Read(ctx context.Context, s *plan.Snapshot, req plan.Request, log *plan.Log) (*plan.Catalog, error) {
 	var sides [2]*side
 	var errs [2]error
 	var wg sync.WaitGroup
 	for i, tree := range s.Trees {
-		sides[i] = &side{Tree: tree, req: req, repo: s.Repo, log: log, entries: map[string]*entry{}, named: map[string]bool{}, broken: map[string]error{}}
+		sides[i] = &side{Tree: tree, req: req, repo: s.Repo, log: log, changes: s.Changes, named: map[string]bool{}, broken: map[string]error{}}
+		sides[i].entries, sides[i].tests, sides[i].code = map[string]*entry{}, map[string]*entry{}, map[string]*entry{}
 		wg.Go(func() { errs[i] = sides[i].read(ctx) })
 	}
 	wg.Wait()
@@ -59,26 +63,39 @@ func Read(ctx context.Context, s *plan.Snapshot, req plan.Request, log *plan.Log
 		return nil, err
 	}
 
-	var packages []*plan.Package
-	dirs := slices.Concat(slices.Collect(maps.Keys(sides[plan.Base].entries)), slices.Collect(maps.Keys(sides[plan.Head].entries)))
+	c := &plan.Catalog{
+		Benchmarks: join(sides, func(s *side) map[string]*entry { return s.entries }),
+		Tests:      join(sides, func(s *side) map[string]*entry { return s.tests }),
+		Code:       join(sides, func(s *side) map[string]*entry { return s.code }),
+	}
+	for _, p := range c.Tests {
+		p.Tests = true
+	}
+	if len(c.Benchmarks) == 0 && !req.Tests {
+		return nil, plan.NoMatch(req.Bench, req.Packages)
+	}
+	return c, nil
+}
+
+// join makes packages of the entries that have the same folder.
+func join(sides [2]*side, of func(*side) map[string]*entry) (packages []*plan.Package) {
+	base, head := of(sides[plan.Base]), of(sides[plan.Head])
+	dirs := slices.Concat(slices.Collect(maps.Keys(base)), slices.Collect(maps.Keys(head)))
 	slices.Sort(dirs)
 	for _, dir := range slices.Compact(dirs) {
-		p, entries := &plan.Package{}, [2]*entry{sides[plan.Base].entries[dir], sides[plan.Head].entries[dir]}
+		p, entries := &plan.Package{}, [2]*entry{base[dir], head[dir]}
 		for i, e := range entries {
 			if e != nil {
-				p.Path, p.Targets[i], p.Nested = e.ImportPath, e.Target, e.nested
+				p.Path, p.Targets[i], p.Nested, p.Named = e.ImportPath, e.Target, e.nested, sides[i].named[e.ImportPath]
 			}
 		}
-		if p.Exposure = exposure(sides, entries, s.Changes); entries[plan.Head] != nil {
+		if p.Exposure = exposure(sides, entries, sides[plan.Head].changes); entries[plan.Head] != nil {
 			sides[plan.Head].warnOfIgnoredInputs(entries[plan.Head])
 		}
 		packages = append(packages, p)
 	}
-	if len(packages) == 0 {
-		return nil, plan.NoMatch(req.Bench, req.Packages)
-	}
 	slices.SortStableFunc(packages, func(a, b *plan.Package) int { return cmp.Compare(a.Path, b.Path) })
-	return packages, nil
+	return packages
 }
 
 // checkListing lets a change add or delete a named package, and passes over a nested module that was broken before it.
@@ -107,10 +124,13 @@ func (s *side) read(ctx context.Context) error {
 	}
 	for _, m := range modules {
 		err := s.readModule(ctx, m)
-		if err != nil && (!m.nested || ctx.Err() != nil) {
+		switch {
+		case err == nil:
+		case m.optional && ctx.Err() == nil:
+			s.log.Warn("the edits of the module in %s are not counted, as it cannot be listed: %s", filepath.ToSlash(s.Relative(m.dir)), plan.FirstLines(err.Error(), 2))
+		case !m.nested || ctx.Err() != nil:
 			return err
-		}
-		if err != nil {
+		default:
 			s.broken[filepath.ToSlash(s.Relative(m.dir))] = err
 		}
 	}
@@ -132,7 +152,17 @@ func (s *side) readModule(ctx context.Context, m *module) error {
 			s.Modules[l.Module.Path] = l.Module.Dir
 		}
 	}
+	newEntry := func(l *listed, functions []plan.Function) *entry {
+		return &entry{nested: m.nested, Target: &plan.Target{
+			Tree: s.Tree, Toolchain: toolchain, Work: work, Functions: functions, Files: l.sourceFiles(),
+			ImportPath: l.ImportPath, Name: l.Name, Dir: l.Dir, ModulePath: l.Module.Path, ModuleDir: l.Module.Dir,
+		}}
+	}
 	for _, l := range all {
+		key, own := s.Relative(l.Dir+string(filepath.Separator)), l.Module != nil && s.owns(l)
+		if own && l.ForTest == "" && !strings.HasSuffix(l.ImportPath, ".test") && checkout.Within(l.Module.Dir, l.Dir) && s.code[key] == nil {
+			s.code[key] = newEntry(l, nil)
+		}
 		if l.DepOnly || l.ForTest != "" || len(l.Match) == 0 {
 			continue
 		}
@@ -141,29 +171,22 @@ func (s *side) readModule(ctx context.Context, m *module) error {
 			continue
 		}
 		s.named[l.ImportPath], s.named[s.Relative(l.Dir)] = true, true
-		functions, broken := benchmarkFunctions(l)
-		if !broken && !slices.ContainsFunc(functions, func(f plan.Function) bool { return plan.Narrow(s.req.Bench, f.Name) != "" }) {
-			continue
+		benchmarks, tests, broken := testFunctions(l, s.req.Tests)
+		if own && len(tests) > 0 {
+			s.tests[key] = newEntry(l, tests)
+			err = s.inspect(s.tests[key], l, byPath)
 		}
-		if l.Module == nil || !checkout.Within(s.Root, l.Dir) {
-			return fmt.Errorf("package %s is not in this repository, so it has no base revision: name packages such as ./... instead", l.ImportPath)
+		switch {
+		case err != nil, m.optional, !broken && !slices.ContainsFunc(benchmarks, func(f plan.Function) bool { return plan.Narrow(s.req.Bench, f.Name) != "" }):
+		case !own:
+			err = fmt.Errorf("package %s is not in this repository, so it has no base revision: name packages such as ./... instead", l.ImportPath)
+		default:
+			s.entries[key] = newEntry(l, benchmarks)
+			err = s.inspect(s.entries[key], l, byPath)
 		}
-		e := &entry{nested: m.nested, inputs: []*listed{l}, Target: &plan.Target{
-			Tree: s.Tree, Toolchain: toolchain, Work: work, Functions: functions,
-			ImportPath: l.ImportPath, Name: l.Name, Dir: l.Dir, ModulePath: l.Module.Path, ModuleDir: l.Module.Dir,
-		}}
-		if main := byPath[l.ImportPath+".test"]; main != nil {
-			e.godebug = main.DefaultGODEBUG
-			for _, path := range main.Deps {
-				if dep := byPath[path]; dep != nil && !dep.Standard {
-					e.inputs = append(e.inputs, dep)
-				}
-			}
-		}
-		if err := s.inspect(e); err != nil {
+		if err != nil {
 			return err
 		}
-		s.entries[s.Relative(l.Dir+string(filepath.Separator))] = e
 	}
 	return nil
 }

@@ -17,6 +17,9 @@ func exposure(sides [2]*side, entries [2]*entry, changes []string) plan.Exposure
 	if base == nil || head == nil {
 		return plan.Exposure{Total: true}
 	}
+	if head.inputs == nil {
+		return plan.Exposure{} // it is listed for its code alone
+	}
 	usesC := slices.ContainsFunc(head.inputs, func(l *listed) bool { return sides[plan.Head].owns(l) && len(l.CgoFiles) > 0 })
 	e := plan.Exposure{Affected: affected(sides, entries, changes)}
 	e.Total = base.Toolchain.Version != head.Toolchain.Version || base.godebug != head.godebug || base.ImportPath != head.ImportPath ||

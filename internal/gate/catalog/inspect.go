@@ -11,9 +11,17 @@ import (
 	"github.com/tensorbench/tensorbench/internal/sys/checkout"
 )
 
-// inspect looks for code that a plain build of the copy would not serve faithfully.
-func (s *side) inspect(e *entry) error {
-	e.Includers = map[string]string{}
+// inspect finds the packages of a test binary, and looks there for code that a plain build of the copy would not serve faithfully.
+func (s *side) inspect(e *entry, own *listed, byPath map[string]*listed) error {
+	e.inputs, e.Includers = []*listed{own}, map[string]string{}
+	if main := byPath[own.ImportPath+".test"]; main != nil {
+		e.godebug = main.DefaultGODEBUG
+		for _, path := range main.Deps {
+			if dep := byPath[path]; dep != nil && !dep.Standard {
+				e.inputs = append(e.inputs, dep)
+			}
+		}
+	}
 	for _, l := range e.inputs {
 		if l.Module != nil && !s.owns(l) && checkout.Within(s.repo.Root, l.Dir) && !strings.Contains(l.Dir, "@") {
 			return errors.New("module " + l.Module.Path + " is named by an absolute path, so both sides would use the working tree's code: " +

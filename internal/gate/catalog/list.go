@@ -5,15 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 )
@@ -43,6 +38,13 @@ func withoutTest(importPath string) string {
 
 func (l *listed) nativeFiles() []string {
 	return slices.Concat(l.CgoFiles, l.CFiles, l.CXXFiles, l.MFiles, l.HFiles, l.FFiles, l.SFiles, l.SwigFiles, l.SwigCXXFiles)
+}
+
+func (l *listed) sourceFiles() (paths []string) {
+	for _, name := range slices.Concat(l.GoFiles, l.CgoFiles, l.SFiles) {
+		paths = append(paths, filepath.Join(l.Dir, name))
+	}
+	return paths
 }
 
 // list returns the packages that the patterns name, their test binaries, and all that those import.
@@ -87,29 +89,4 @@ func (l *listed) mayEmbed(path string) bool {
 		matches, _ := filepath.Match(first, top)
 		return matches || rel == "."
 	})
-}
-
-// benchmarkFunctions reads the test files. One that does not parse may hide a
-// benchmark, so broken asks for a build, whose message says what is wrong.
-func benchmarkFunctions(l *listed) (functions []plan.Function, broken bool) {
-	for i, name := range slices.Concat(l.TestGoFiles, l.XTestGoFiles) {
-		positions, path := token.NewFileSet(), filepath.Join(l.Dir, name)
-		file, err := parser.ParseFile(positions, path, nil, parser.SkipObjectResolution)
-		if err != nil {
-			broken = true
-			continue
-		}
-		for _, decl := range file.Decls {
-			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Recv == nil && isBenchmarkName(fn.Name.Name) {
-				functions = append(functions, plan.Function{Name: fn.Name.Name, File: path, Line: positions.Position(fn.Pos()).Line, External: i >= len(l.TestGoFiles)})
-			}
-		}
-	}
-	return functions, broken
-}
-
-func isBenchmarkName(name string) bool {
-	rest, ok := strings.CutPrefix(name, "Benchmark")
-	first, _ := utf8.DecodeRuneInString(rest)
-	return ok && !unicode.IsLower(first)
 }

@@ -23,6 +23,7 @@ type module struct {
 	dir      string
 	patterns []string
 	nested   bool
+	optional bool // it has no benchmarks, and is listed only for its edits
 }
 
 // findModules gives each pattern to its module. Without patterns, it takes each module that has benchmarks.
@@ -42,6 +43,11 @@ func (s *side) findModules() (modules []*module, err error) {
 		for _, dir := range all {
 			if dir != own && checkout.Within(s.Dir, dir) {
 				add(dir, "./...", own != "")
+			}
+		}
+		for _, dir := range s.editedModules() {
+			if dir != own && checkout.Within(s.Dir, dir) && !slices.Contains(all, dir) {
+				modules = append(modules, &module{dir: dir, patterns: []string{"./..."}, nested: true, optional: true})
 			}
 		}
 	}
@@ -110,8 +116,7 @@ func (s *side) modulesWithBenchmarks() (dirs []string) {
 		switch {
 		case err != nil:
 		case entry.IsDir() && !checkout.Within(path, s.Dir):
-			name := entry.Name()
-			if name == "vendor" || name == "testdata" || name[0] == '.' || name[0] == '_' || slices.Contains(s.Ignored, s.Relative(path)) {
+			if isPassedOver(entry.Name()) || slices.Contains(s.Ignored, s.Relative(path)) {
 				return filepath.SkipDir
 			}
 		case strings.HasSuffix(path, "_test.go"):
@@ -123,5 +128,22 @@ func (s *side) modulesWithBenchmarks() (dirs []string) {
 		}
 		return nil
 	})
+	return dirs
+}
+
+// isPassedOver reports whether ./... leaves out a folder of that name.
+func isPassedOver(name string) bool {
+	return name == "vendor" || name == "testdata" || name[0] == '.' || name[0] == '_'
+}
+
+func (s *side) editedModules() (dirs []string) {
+	for _, name := range s.changes {
+		if !strings.HasSuffix(name, ".go") || slices.ContainsFunc(strings.Split(name, "/"), isPassedOver) {
+			continue
+		}
+		if dir := moduleOf(filepath.Join(s.Root, name)); dir != "" && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
 	return dirs
 }

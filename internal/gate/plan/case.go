@@ -40,6 +40,10 @@ type Case struct {
 	// Remote says that its function has no path to changed code, nor to a variable that changed start-up code can fill.
 	// Only another package's state or a child process could carry the change to it, so it is listed and screened as far as that is cheap.
 	Remote bool
+	// Late, if not 0, is the iterations that it took to come to the change.
+	Late int
+	// Test is set for a test or an example that stands in for a benchmark.
+	Test *Test
 	// Elsewhere says that another shard measures it.
 	Elsewhere bool
 
@@ -51,6 +55,31 @@ type Case struct {
 
 	Skipped    bool // by the head alone
 	SkipReason string
+}
+
+// Test is what a test is compared by.
+type Test struct {
+	// Executes holds the edited functions that it runs.
+	Executes []*Declaration
+	// Calls is how often one run enters those of both sides. If it is 0, the whole test is timed.
+	Calls float64
+}
+
+// ByFunction groups cases by their top-level function on one side, and keeps their order.
+func ByFunction(cases []*Case, side int) (groups [][]*Case) {
+	type key struct {
+		pkg  *Package
+		name string
+	}
+	index := map[key]int{}
+	for _, c := range cases {
+		k := key{c.Package, c.Function(side)}
+		if _, known := index[k]; !known {
+			index[k], groups = len(groups), append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], c)
+	}
+	return groups
 }
 
 // Name is its name in the head.

@@ -55,6 +55,8 @@ type Watch struct {
 	Functions []string
 	// Addresses holds the link-time entries of the binary's functions, and where the calls of the watched ones return to.
 	Addresses map[string][]uint64
+	// Each reports every function by its name, in Outcome.Executed.
+	Each bool
 	// Outside also records the files that are opened, and the programs that are started.
 	Outside bool
 }
@@ -70,6 +72,8 @@ type Outcome struct {
 	Partial  bool               // a request ended at its Limit
 	Memory   []*memprobe.Report // one for each request that left one
 	Frames   [][]worker.Frame   // for Request.Offsets
+	// Executed holds the watched functions of each benchmark's timed part, under Watch.Each.
+	Executed map[string]map[string]bool
 	// Trace is what a probe saw in all of the process. It is nil if this system cannot probe.
 	Trace *Trace
 }

@@ -88,6 +88,7 @@ func NoMatch(bench string, packages []string) error {
 	if len(packages) == 0 {
 		packages = []string{"./..."}
 	}
-	return fmt.Errorf("no benchmark in %s matches --bench %q, or all that do were skipped; go test -list Benchmark %[1]s lists them",
+	return fmt.Errorf("no benchmark in %s matches --bench %q, or all that do were skipped; go test -list Benchmark %[1]s lists them. "+
+		"For code without benchmarks, gate --tests compares the tests that execute the change",
 		strings.Join(packages, " "), bench)
 }

@@ -28,6 +28,7 @@ type Request struct {
 	Packages   []string // empty means every module at or below Dir
 	Bench      string   // as for go test -bench
 	Short      bool
+	Tests      bool // lets tests stand in for missing benchmarks
 	BuildFlags []string
 	Timeout    time.Duration // for one run of one benchmark
 }
@@ -56,6 +57,9 @@ func (t *Tree) Relative(message string) string {
 	return strings.ReplaceAll(message, t.Root+string(filepath.Separator), "")
 }
 
+// Slashed names a file of the copy as git does.
+func (t *Tree) Slashed(path string) string { return filepath.ToSlash(t.Relative(path)) }
+
 // Toolchain is what go env says in one module.
 type Toolchain struct {
 	Root, Version string
@@ -69,6 +73,10 @@ type Package struct {
 	Targets [2]*Target // nil on a side where it has no benchmarks
 	// Nested says that it is in a module of its own, which the user did not name.
 	Nested bool
+	// Tests says that its functions are tests and examples.
+	Tests bool
+	// Named says that the user's patterns match it.
+	Named bool
 	Exposure
 }
 
@@ -95,6 +103,14 @@ type Target struct {
 	ModulePath, ModuleDir string
 	Work                  Workplace
 	Functions             []Function // all of its benchmarks, selected or not
+	Files                 []string   // of Go and assembly, without tests
+	// Overlay replaces files for its build. An empty text removes one.
+	Overlay map[string]string
+	// Unshuffled keeps its functions in their order, so that its layouts differ only in their padding.
+	Unshuffled bool
+	// RunDir, if set, is where it runs instead of Dir. RunEnv is for its processes, and not for its build.
+	RunDir string
+	RunEnv []string
 	// Includers maps a folder to its package's name, for each of the repository's
 	// packages in its binary whose C or assembly includes files of other folders.
 	Includers map[string]string
@@ -108,11 +124,14 @@ type Workplace struct {
 	Env []string
 }
 
-// Function is a top-level benchmark.
+// Function is a top-level benchmark, test or example.
 type Function struct {
 	Name, File string
 	Line       int
 	External   bool // declared in package x_test
+	// These two are an example's.
+	Output    string
+	Unordered bool
 }
 
 // Function returns the top-level benchmark of that name, or nil. The target may be nil.

@@ -73,7 +73,7 @@ func (f *Finder) warnOfIgnored(opened []string) {
 			continue
 		}
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && (info.Mode()&0o111 != 0 || plan.IsNative(path) || filepath.Ext(path) == ".wasm") {
-			f.Log.Warn("git ignores %s, so both sides use the working tree's copy and a change to it is not tested", filepath.ToSlash(tree.Relative(path)))
+			f.Log.Warn("git ignores %s, so both sides use the working tree's copy and a change to it is not tested", tree.Slashed(path))
 		}
 	}
 }

@@ -15,7 +15,7 @@ func (f *Finder) compare(ctx context.Context, s *survey) error {
 		for i := 0; s.Targets[side] != nil && i < len(s.Targets[side].Functions); i++ {
 			name := s.Targets[side].Functions[i].Name
 			if plan.Narrow(f.Bench, name) != "" && (side == plan.Head || s.Targets[plan.Head].Function(name) == nil) {
-				s.probes = append(s.probes, &probe{survey: s, name: name, reach: map[string]plan.Reach{}})
+				s.probes = append(s.probes, &probe{survey: s, name: name, reach: map[string]plan.Reach{}, late: map[string]int{}})
 			}
 		}
 	}

@@ -119,6 +119,9 @@ func (f *Finder) learn(p *probe, probed []*pending, outcome *plan.Outcome) {
 	for _, b := range probed {
 		if result := outcome.Results[b.benchmark]; result != nil {
 			b.pace.Last, p.reach[b.benchmark] = result, min(p.reach[b.benchmark], f.classify(p, outcome, &result.Trace))
+			if result.Trace.Timed {
+				p.late[b.benchmark] = result.Iterations
+			}
 		} else if message := outcome.Problem(b.benchmark); message != "" && whole >= plan.Unreached {
 			head.problems[b.benchmark], explained = problem{message, outcome.Crash != nil && outcome.Crash.TimedOut, whole}, true
 			delete(head.results, b.benchmark)

@@ -190,7 +190,7 @@ func (f *Finder) listBase(ctx context.Context, probes []*probe) error {
 			surveys = append(surveys, p.survey)
 		}
 	}
-	err := inParallel(ctx, surveys, func(ctx context.Context, s *survey) error {
+	err := plan.InParallel(ctx, surveys, func(ctx context.Context, s *survey) error {
 		if _, err := f.Compiler.Binary(ctx, s.Targets[plan.Base], 0); err != nil {
 			s.failure = err.Error()
 		}

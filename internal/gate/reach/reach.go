@@ -16,12 +16,9 @@ package reach
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/gate/reach/symbols"
@@ -84,6 +81,8 @@ type probe struct {
 	sides    [2]*listing // nil where it has not run
 	// reach is by the head's names. It lacks those that gave no result.
 	reach map[string]plan.Reach
+	// late holds the iterations of the longer probes that came to the change.
+	late map[string]int
 	// length is how long its unreached benchmarks were probed.
 	length time.Duration
 	// shallow says that some were not.
@@ -98,7 +97,7 @@ func (f *Finder) Find(ctx context.Context, packages []*plan.Package) ([]*plan.Ca
 	for i, p := range packages {
 		surveys[i] = &survey{Package: p}
 	}
-	if err := inParallel(ctx, surveys, f.compare); err != nil {
+	if err := plan.InParallel(ctx, surveys, f.compare); err != nil {
 		return nil, err
 	}
 	var probes []*probe
@@ -136,26 +135,11 @@ func (f *Finder) Find(ctx context.Context, packages []*plan.Package) ([]*plan.Ca
 	return cases, nil
 }
 
-// inParallel uses all cores, since nothing here is timed.
-func inParallel[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, item := range items {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return do(ctx, item)
-		})
-	}
-	return group.Wait()
-}
-
 // eachProbe does the work for all at once, and again alone for each that had trouble:
 // two processes may have wanted one port, lock or file.
 func eachProbe(ctx context.Context, probes []*probe, do func(ctx context.Context, p *probe, alone bool) (troubled bool, err error)) error {
 	again := make([]bool, len(probes))
-	err := inParallel(ctx, probes, func(ctx context.Context, p *probe) (err error) {
+	err := plan.InParallel(ctx, probes, func(ctx context.Context, p *probe) (err error) {
 		i := slices.Index(probes, p)
 		if again[i] = p.crowded.Load(); !again[i] && p.usable() {
 			again[i], err = do(ctx, p, false)

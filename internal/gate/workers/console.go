@@ -27,8 +27,9 @@ const (
 // The gate writes these events into a worker's output itself, which puts them in order with the worker's own.
 const (
 	exited     = "exited"
-	hitTimed   = "hit"     // a watched function was entered with the timer running
-	hitUntimed = "untimed" // the same, with the timer stopped
+	hitTimed   = "hit"      // a watched function was entered with the timer running
+	hitUntimed = "untimed"  // the same, with the timer stopped
+	executed   = "executed" // a hit, with the function in Text
 	timerReset = "reset"
 	opened     = "opened" // the path in Text
 	spawned    = "spawned"

@@ -23,6 +23,8 @@ const mostToggles = 16
 type probe struct {
 	events io.Writer
 	seen   map[string]bool // paths
+	each   bool
+	hit    map[string]bool // under each, since the timer was reset
 
 	timerOn bool
 	toggles int
@@ -34,7 +36,7 @@ func startProbe(args []string, attr os.ProcAttr, watch *plan.Watch, events io.Wr
 	if slices.ContainsFunc(timers, func(name string) bool { return len(watch.Addresses[name]) == 0 }) {
 		return nil, nil
 	}
-	p := &probe{events: events, seen: map[string]bool{}}
+	p := &probe{events: events, seen: map[string]bool{}, each: watch.Each, hit: map[string]bool{}}
 	t := &tracer{observer: p}
 	if watch.Outside {
 		t.systemCall = p.systemCall
@@ -63,16 +65,24 @@ func (p *probe) entered(function string) {
 	case runN:
 		p.toggles = 0
 	case plan.ResetTimer:
-		if p.last == hitTimed {
+		if p.last == hitTimed || len(p.hit) > 0 {
 			p.report(timerReset, "")
 		}
 		p.last = ""
+		clear(p.hit)
 	case plan.StartTimer:
 		p.timerOn = true
 		p.toggles++
 	case plan.StopTimer:
 		p.timerOn = p.toggles >= mostToggles
 	default:
+		if p.each {
+			if p.timerOn && !p.hit[function] {
+				p.hit[function] = true
+				p.report(executed, function)
+			}
+			return
+		}
 		kind := hitUntimed
 		if p.timerOn {
 			kind = hitTimed

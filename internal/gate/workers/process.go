@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -74,7 +75,7 @@ func (pool *Pool) start(ctx context.Context, job plan.Job) (_ *process, err erro
 			p.counter, args, err = counter.New(job.Counter, args, p.clockFile.Name()+".counts")
 		}
 		if err == nil {
-			err = p.spawn(args, &os.ProcAttr{Dir: job.Target.Dir, Env: p.environment(), Files: []*os.File{input, output, output}})
+			err = p.spawn(args, &os.ProcAttr{Dir: cmp.Or(job.Target.RunDir, job.Target.Dir), Env: p.environment(), Files: []*os.File{input, output, output}})
 		}
 	}
 	if err != nil {
@@ -90,13 +91,13 @@ func (pool *Pool) start(ctx context.Context, job plan.Job) (_ *process, err erro
 func (p *process) environment() []string {
 	t := p.launch.Target
 	env := slices.Concat(os.Environ(), t.Tree.Env, t.Work.Env, []string{
-		"PWD=" + t.Dir,
+		"PWD=" + cmp.Or(t.RunDir, t.Dir),
 		// As go test does. With -trimpath, a test has no other way to find its toolchain.
 		"GOROOT=" + t.Toolchain.Root, "PATH=" + filepath.Join(t.Toolchain.Root, "bin") + string(os.PathListSeparator) + os.Getenv("PATH"),
 		// The race detector would otherwise wait a second at each exit.
 		"GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE"),
 		worker.ClockVariable + "=" + p.clockFile.Name(), memprobe.ReportFileVariable + "=" + p.reportFile(),
-	}, p.launch.Env)
+	}, t.RunEnv, p.launch.Env)
 	return (&exec.Cmd{Env: env}).Environ() // keeps the last of each name
 }
 

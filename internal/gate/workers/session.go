@@ -42,7 +42,7 @@ type session struct {
 
 func newSession(p *process, job plan.Job) *session {
 	s := &session{process: p, job: job}
-	s.outcome = &plan.Outcome{Results: map[string]*plan.Result{}, Failures: map[string]string{}, Skips: map[string]string{}}
+	s.outcome = &plan.Outcome{Results: map[string]*plan.Result{}, Failures: map[string]string{}, Skips: map[string]string{}, Executed: map[string]map[string]bool{}}
 	if p.traced {
 		s.outcome.Trace = &s.trace
 	}
@@ -166,6 +166,12 @@ func (s *session) handle(e event) error {
 		s.trace.Touched, s.trace.Timed = true, s.trace.Timed || e.Kind == hitTimed
 	case timerReset:
 		s.trace.Timed = false
+		delete(s.outcome.Executed, s.running)
+	case executed:
+		if s.outcome.Executed[s.running] == nil {
+			s.outcome.Executed[s.running] = map[string]bool{}
+		}
+		s.outcome.Executed[s.running][e.Text] = true
 	case opened:
 		s.trace.Opened = append(s.trace.Opened, e.Text)
 	case spawned:

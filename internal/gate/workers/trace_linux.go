@@ -41,7 +41,7 @@ type observer interface {
 }
 
 type breakpoint struct {
-	function string
+	names    []string
 	address  uint64
 	original []byte
 	armed    bool
@@ -83,8 +83,11 @@ func (t *tracer) attach(binary string, functions []string, addresses map[string]
 	}
 	for _, name := range functions {
 		for _, address := range addresses[name] {
-			b := &breakpoint{function: name, address: address + shift, original: make([]byte, len(trap))}
-			if t.points[b.address] != nil {
+			b := &breakpoint{names: []string{name}, address: address + shift, original: make([]byte, len(trap))}
+			if other := t.points[b.address]; other != nil {
+				if !slices.Contains(other.names, name) {
+					other.names = append(other.names, name)
+				}
 				continue
 			}
 			t.points[b.address] = b
@@ -198,9 +201,11 @@ func (t *tracer) trapped(thread int) bool {
 		_ = t.arm(b, false)
 		t.out = append(t.out, b)
 	}
-	t.entered(b.function)
+	for _, name := range b.names {
+		t.entered(name)
+	}
 	t.out = slices.DeleteFunc(t.out, func(other *breakpoint) bool {
-		return other != b && t.rearms(b.function, other.function) && t.arm(other, true) == nil
+		return other != b && t.rearms(b.names[0], other.names[0]) && t.arm(other, true) == nil
 	})
 	return true
 }

@@ -75,6 +75,30 @@ func (p *Policy) excuse(pkg, name string, row *results.Row, now time.Time) {
 	}
 }
 
+// Uncovered returns the row of an edited function that nothing has measured, if its package must be covered.
+func (p *Policy) Uncovered(pkg, function string, now time.Time) (row results.Row, demanded bool) {
+	for _, s := range p.coverage {
+		if glob(s.pkg, pkg) {
+			row = results.Row{Package: pkg, Name: function, Unit: rule.Coverage, Verdict: results.Failed, Gated: true}
+			row.Note = fmt.Sprintf("it was edited and no benchmark executes it, but %s demands that one does: add a benchmark, or pass --tests", p.place(s))
+			// To a waiver, a function is no test, whatever its name.
+			p.excuse(pkg, "."+function, &row, now)
+			return row, true
+		}
+	}
+	return row, false
+}
+
+// UnusedCoverage returns a warning for each demand that picks none of a whole run's packages.
+func (p *Policy) UnusedCoverage(packages []string) (warnings []string) {
+	for _, s := range p.coverage {
+		if !slices.ContainsFunc(packages, func(pkg string) bool { return glob(s.pkg, pkg) }) {
+			warnings = append(warnings, p.place(s)+": this rule matches no package; write an import path, in which * stands for any text")
+		}
+	}
+	return warnings
+}
+
 func (w waiver) expired(now time.Time) bool { return !now.Before(w.expires.AddDate(0, 0, 1)) }
 
 // Expired returns a warning for each waiver that no longer holds.
@@ -100,7 +124,7 @@ func (p *Policy) Unused(benchmarks []benchtext.ID, unlisted ...benchtext.ID) []s
 	}
 	var warnings []string
 	for _, s := range selectors {
-		if !slices.ContainsFunc(benchmarks, func(id benchtext.ID) bool { return s.picksBenchmark(id.Package, id.Name) }) &&
+		if !isTest(s.name) && !slices.ContainsFunc(benchmarks, func(id benchtext.ID) bool { return s.picksBenchmark(id.Package, id.Name) }) &&
 			!slices.ContainsFunc(unlisted, func(id benchtext.ID) bool { return s.mayPickBelow(id.Package, id.Name) }) {
 			warnings = append(warnings, p.place(s)+": this rule matches no benchmark; write names without their -N suffix")
 		}

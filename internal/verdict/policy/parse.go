@@ -72,13 +72,14 @@ func parse(path string, data []byte) (*Policy, error) {
 			p.fail(value, "version %q is not one that this tensorbench reads: use %s, or upgrade", value.Value, version)
 		}
 	}
-	top := p.mapping(root, "version", "thresholds", "limits", "renames", "removals", "waivers")
+	top := p.mapping(root, "version", "thresholds", "limits", "renames", "removals", "waivers", "coverage")
 	p.required(top, "version")
 	p.each(top, "thresholds", p.addThreshold, "package", "name", "unit", "threshold")
 	p.each(top, "limits", p.addLimit, "package", "name", "unit", "max", "leaks")
 	p.each(top, "renames", p.addRename, "package", "from", "to")
 	p.each(top, "removals", p.addRemoval, "package", "name", "unit")
 	p.each(top, "waivers", p.addWaiver, "package", "name", "unit", "reason", "expires")
+	p.each(top, "coverage", p.addCoverage, "package")
 	if p.err != nil {
 		return nil, p.err
 	}
@@ -178,8 +179,8 @@ func (p *parser) required(f fields, key string) string {
 
 func (p *parser) benchmarkName(f fields, key string) string {
 	name := p.optional(f, key)
-	if name != "" && !strings.HasPrefix(name, "Benchmark") && name[0] != '*' {
-		p.fail(f.values[key], "%q would match nothing: a name starts with Benchmark or *", name)
+	if name != "" && !strings.HasPrefix(name, "Benchmark") && !isTest(name) && name[0] != '*' {
+		p.fail(f.values[key], "%q would match nothing: a name starts with Benchmark or *, or with Test or Example", name)
 	}
 	return name
 }
@@ -241,6 +242,10 @@ func (p *parser) addRename(f fields) {
 func (p *parser) addRemoval(f fields) {
 	p.required(f, "name")
 	p.removals = append(p.removals, p.selector(f))
+}
+
+func (p *parser) addCoverage(f fields) {
+	p.coverage = append(p.coverage, selector{pkg: p.required(f, "package"), line: f.node.Line})
 }
 
 func (p *parser) addWaiver(f fields) {

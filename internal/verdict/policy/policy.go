@@ -21,6 +21,7 @@ type Policy struct {
 	renames    []rename
 	removals   []selector
 	waivers    []waiver
+	coverage   []selector
 }
 
 // selector picks rows. An empty field picks all, and * stands for any text.
@@ -48,8 +49,14 @@ type waiver struct {
 	expires time.Time // the last day on which it holds
 }
 
+// isTest reports whether a name is that of a test or an example.
+func isTest(name string) bool {
+	return strings.HasPrefix(name, "Test") || strings.HasPrefix(name, "Example")
+}
+
+// picksBenchmark picks a test only by a name that says so, since a rule for all benchmarks is too strict for tests.
 func (s selector) picksBenchmark(pkg, name string) bool {
-	return glob(s.pkg, pkg) && (glob(s.name, name) || glob(s.name+"/*", name))
+	return isTest(s.name) == isTest(name) && glob(s.pkg, pkg) && (glob(s.name, name) || glob(s.name+"/*", name))
 }
 
 func (s selector) mayPickBelow(pkg, name string) bool {

@@ -61,7 +61,7 @@ const maxStrayLine = 1 << 20
 func startsVerdict(text []byte) bool {
 	const blank, lookAhead = " \t\n", 256
 	rest, ok := bytes.CutPrefix(bytes.TrimLeft(text[:min(len(text), lookAhead)], " \t"), []byte("{"))
-	return ok && slices.ContainsFunc([]string{"schema", "verdict", "warnings", "benchmarks", "scaling", "run", "details"}, func(key string) bool {
+	return ok && slices.ContainsFunc([]string{"schema", "verdict", "warnings", "benchmarks", "unmeasured", "changed_functions", "scaling", "run", "details"}, func(key string) bool {
 		return bytes.HasPrefix(bytes.TrimLeft(rest, blank), []byte(`"`+key+`"`))
 	})
 }

@@ -14,10 +14,21 @@ import (
 // Record is a verdict. One from compare has no Run.
 type Record struct {
 	results.Comparison
+	// Unmeasured is those of the ChangedFunctions that no benchmark's timed part executes. It is nil unless the gate has run.
+	Unmeasured       []Unmeasured `json:"unmeasured,omitzero"`
+	ChangedFunctions int          `json:"changed_functions,omitempty"`
 	// Scaling follows from the rows; whoever prints the record fills it in.
 	Scaling []Sweep  `json:"scaling,omitempty"`
 	Run     *Run     `json:"run,omitempty"`
 	Details []Detail `json:"details,omitempty"`
+}
+
+// Unmeasured is an edited function.
+type Unmeasured struct {
+	Function string `json:"function"`
+	Place
+	// Tests were compared in place of a benchmark.
+	Tests []string `json:"tests,omitempty"`
 }
 
 // Sum returns the comparison that rows add up to.

@@ -18,6 +18,11 @@ const (
 	DefaultThreshold = 0.03
 	// Alpha is the chance that any interval of a comparison misses the truth.
 	Alpha = 0.05
+
+	// TestThreshold and TestAlpha hold for tests that stand in for benchmarks. Their figures are
+	// those of the edited code alone, and nobody has said that its speed matters.
+	TestThreshold = 0.5
+	TestAlpha     = 0.01
 )
 
 // The verdicts, in the words of package results. Judge gives the first four.
@@ -51,7 +56,7 @@ type Rule struct {
 	Gated          bool
 	HigherIsBetter bool
 	Threshold      float64 // a share of the base
-	Floor          float64 // in the row's unit; only memory has one
+	Floor          float64 // in the row's unit; only memory and tests have one
 	Memory         bool
 	// Stray is how much the runtime may add to a count in a whole run, by starting a thread or a timer.
 	Stray float64
@@ -106,6 +111,15 @@ func For(unit string, declared benchtext.Unit, hasTime bool, threshold float64) 
 		r.Floor = 0.01
 	}
 	r.Memory = r.Floor > 0 || unit == Peak
+	return r
+}
+
+// InTest returns the rule for edited code that a test calls so often.
+func (r Rule) InTest(unit string, calls float64) Rule {
+	const resolution = 3e-9 // of a stopwatch around one call
+	if r.Stray = 0; unit == Time {
+		r.Floor = resolution * calls
+	}
 	return r
 }
 

@@ -12,6 +12,8 @@ const (
 	Time = "sec/op"
 	// Instructions is the unit of counts.
 	Instructions = "instructions/op"
+	// Coverage is that of the row of an edited function that the policy wants measured.
+	Coverage = "coverage"
 	// Peak is the most live heap during one operation.
 	Peak = "peak-B"
 	// PeakResolution is the measured resolution of Peak, and so its floor.

@@ -22,6 +22,7 @@ func Comparison(w io.Writer, c *record.Record, format Format) error {
 	if format == Markdown {
 		p.verdict(c)
 		p.list(findings(c))
+		p.list(coverage(c, mostListed))
 		p.warnings(c.Warnings)
 	}
 	for _, rows := range groupBy(unfolded(c.Benchmarks), func(r results.Row) string { return r.Package }) {
@@ -35,6 +36,7 @@ func Comparison(w io.Writer, c *record.Record, format Format) error {
 	}
 	if format == Text {
 		p.warnings(c.Warnings)
+		p.list(coverage(c, mostListed))
 		p.list(findings(c))
 		p.verdict(c)
 	}

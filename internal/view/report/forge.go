@@ -47,18 +47,19 @@ func markdownWithin(r *record.Record, limit int) string {
 		}
 	}
 	// A command that is cut short would measure something else, so one that is too long is left out.
-	left := unfinished(r)
+	left, whole := unfinished(r), r
 	commandFits := len((&page{format: Markdown}).code(left.Command)) <= limit/4
 	if !commandFits {
 		r = &record.Record{Comparison: r.Comparison, Run: &record.Run{Unfinished: &record.Unfinished{Benchmarks: left.Benchmarks}}}
 	}
-	for keep := max(len(rows), len(items), len(r.Warnings)); ; keep = keep * 3 / 4 {
+	for keep := max(len(rows), len(items), len(r.Warnings), mostListed); ; keep = keep * 3 / 4 {
 		p := &page{format: Markdown}
 		p.verdict(r)
 		if !commandFits {
 			p.paragraph("The command that finishes the run did not fit here. The full report has it.")
 		}
 		p.list(items[:min(keep, len(items))])
+		p.list(coverage(whole, min(keep, mostListed)))
 		p.warnings(r.Warnings[:min(keep, len(r.Warnings))])
 		shown := rows[:min(keep, len(rows))]
 		if len(shown) > 0 {
@@ -145,8 +146,18 @@ func Annotations(w io.Writer, r *record.Record) error {
 	for _, warning := range warnings[:min(len(warnings), maxAnnotations)] {
 		fmt.Fprintf(&out, "::warning title=tensorbench::%s\n", message.Replace(plainLines(warning)))
 	}
+	notices := maxAnnotations
 	if len(list) > maxAnnotations {
+		notices--
 		fmt.Fprintf(&out, "::notice title=tensorbench::%s in the job summary\n", plural(len(list)-maxAnnotations, "more problem"))
+	}
+	if r.ChangedFunctions > 0 {
+		notices--
+		fmt.Fprintf(&out, "::notice title=tensorbench::%s\n", coverageLine(r))
+	}
+	untested := untested(r)
+	for _, u := range untested[:min(len(untested), notices)] {
+		fmt.Fprintf(&out, "::notice file=%s,line=%d,title=not measured::%s\n", property.Replace(table.Plain(u.File)), u.Line, message.Replace(unmeasuredWords(u)))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
@@ -155,16 +166,22 @@ func Annotations(w io.Writer, r *record.Record) error {
 // CodeQuality writes GitLab's report, which marks lines in a merge request. It needs a line, so rows without one are left out.
 func CodeQuality(w io.Writer, r *record.Record) error {
 	issues := []map[string]any{}
+	add := func(description, severity string, identity any, at record.Place) {
+		issues = append(issues, map[string]any{
+			"description": table.Plain(description),
+			"check_name":  "tensorbench",
+			"fingerprint": fmt.Sprintf("%.16x", sha256.Sum256([]byte(fmt.Sprint(identity)))),
+			"severity":    severity,
+			"location":    map[string]any{"path": at.File, "lines": map[string]int{"begin": at.Line}},
+		})
+	}
 	for _, p := range problems(r) {
 		if p.File != "" {
-			issues = append(issues, map[string]any{
-				"description": table.Plain(findingTitle(p.Row)),
-				"check_name":  "tensorbench",
-				"fingerprint": fmt.Sprintf("%.16x", sha256.Sum256([]byte(fmt.Sprint(record.KeyOf(p.Row))))),
-				"severity":    "major",
-				"location":    map[string]any{"path": p.File, "lines": map[string]int{"begin": p.Line}},
-			})
+			add(findingTitle(p.Row), "major", record.KeyOf(p.Row), p.Place)
 		}
+	}
+	for _, u := range untested(r) {
+		add(unmeasuredWords(u), "info", u.Function, u.Place)
 	}
 	return writeJSON(w, issues)
 }

@@ -58,7 +58,7 @@ func HTML(w io.Writer, p Page) error {
 	}
 	type finding struct{ Title, Detail string }
 	var list []finding
-	for _, it := range findings(p.Record) {
+	for _, it := range append(findings(p.Record), coverage(p.Record, len(p.Unmeasured))...) {
 		list = append(list, finding{table.Plain(it.title), plainLines(it.detail)})
 	}
 	for _, warning := range p.Warnings {

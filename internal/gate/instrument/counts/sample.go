@@ -21,6 +21,9 @@ func (b *batch) environment() []string {
 		debug += ",cpu.erms=off"
 	}
 	env := append(plan.TimingEnv(), "GOGC=off", "GOMEMLIMIT=1GiB", "GODEBUG="+strings.TrimPrefix(debug, ","))
+	if b.trials[0].Test != nil {
+		env = append(env, worker.TestsVariable+"="+worker.CountTests)
+	}
 	if !b.allCores {
 		env = append(env, "GOMAXPROCS=1")
 	}

@@ -3,6 +3,7 @@ package symbols
 import (
 	"maps"
 	"slices"
+	"strings"
 )
 
 // A Diff is how the head's compiled packages differ from the base's.
@@ -46,6 +47,17 @@ func (d *Diff) lookUp(marks map[string]bool, importPath, function string) bool {
 		return !d.Empty()
 	}
 	return inside || outside
+}
+
+// Same reports whether a function and its closures are compiled, and have not changed.
+// A generic function is compiled only where it is used, and an init function has a number, so neither is ever the same.
+func (d *Diff) Same(importPath, function string) bool {
+	name := qualified(importPath, function)
+	_, compiled := d.reaches[name]
+	return compiled && function != "init" && !slices.ContainsFunc(d.Changed, func(changed string) bool {
+		rest, ok := strings.CutPrefix(changed, name)
+		return ok && (rest == "" || rest[0] == '.' || rest[0] == '-')
+	})
 }
 
 // ReachesAtStart reports whether a change can be got to from an init task, from

@@ -38,7 +38,7 @@ func newCallgrind(p *program, command []string, folder string) (Counter, []strin
 	if runtime.GOARCH == "amd64" {
 		args = append(args, "--instr-atstart=no") // the worker can switch it on
 	}
-	args = append(args, "--dump-before="+readStats, "--dump-after="+readStats, "--dump-before=*"+mark)
+	args = append(args, "--dump-before="+readStats, "--dump-after="+readStats, "--dump-before=*"+mark, "--dump-before=*"+enterMark, "--dump-before=*"+leaveMark)
 	// Dumps take half of the time. These two come before a run and after it, and keep what the harness did out of them.
 	args = append(args, "--zero-before=testing.(*common).resetRaces", "--zero-before=testing.BenchmarkResult.MemString")
 	return &callgrind{program: p, folder: folder}, append(args, command...), os.Mkdir(folder, 0o700)
@@ -71,13 +71,14 @@ func (c *callgrind) Next() (*plan.Count, error) {
 
 // take adds a dump to the count, and returns the switches with which it ends.
 func (c *callgrind) take(dump string) (entered []string, err error) {
-	switch match := trigger.FindStringSubmatch(dump); {
+	match := trigger.FindStringSubmatch(dump)
+	switch {
 	case match == nil:
 		return nil, errors.New("callgrind's output does not say what triggered it")
 	case match[1] == "after":
 		return []string{resume}, nil
-	case switchOf(match[2]) == mark:
-		return []string{mark}, nil
+	case switchOf(match[2]) == mark || switchOf(match[2]) == enterMark:
+		return []string{switchOf(match[2])}, nil
 	}
 	piece, callers, err := c.program.parseDump(dump)
 	if err != nil {
@@ -86,6 +87,9 @@ func (c *callgrind) take(dump string) (entered []string, err error) {
 	// A timer that is off is reset without a dump of its own.
 	if c.add(piece); piece.Costs[c.program.entryOf(plan.ResetTimer)] > 0 {
 		entered = append(entered, plan.ResetTimer)
+	}
+	if switchOf(match[2]) == leaveMark {
+		return []string{leaveMark}, nil
 	}
 	return append(entered, callers...), nil
 }

@@ -11,19 +11,23 @@ import (
 const (
 	// resume ends the reading of memory statistics with which package testing starts or resets a timer.
 	resume = "runtime.startTheWorld"
-	// mark comes after the path of the user's module.
-	mark = "/" + plan.InjectFolder + "/worker.CountMark"
+	// These come after the path of the user's module. Only a binary of tests has the last two.
+	mark      = "/" + plan.InjectFolder + "/worker.CountMark"
+	enterMark = "/" + plan.InjectFolder + "/worker.countEnter"
+	leaveMark = "/" + plan.InjectFolder + "/worker.countLeave"
 )
 
-// switches are the functions that a stopwatch hears of.
+// switches are the functions that every stopwatch hears of.
 var switches = []string{plan.ResetTimer, plan.StartTimer, plan.StopTimer, resume, mark}
 
 // switchOf returns the switch that a symbol is, or "".
 func switchOf(symbol string) string {
-	switch {
-	case strings.HasSuffix(symbol, mark):
-		return mark
-	case slices.Contains(switches, symbol):
+	for _, own := range []string{mark, enterMark, leaveMark} {
+		if strings.HasSuffix(symbol, own) {
+			return own
+		}
+	}
+	if slices.Contains(switches, symbol) {
 		return symbol
 	}
 	return ""
@@ -34,6 +38,7 @@ func switchOf(symbol string) string {
 type stopwatch struct {
 	on, running bool
 	stopped     bool // since the last mark
+	within      bool // it counts only the edited functions of a test
 	count       plan.Count
 }
 
@@ -48,11 +53,18 @@ func (s *stopwatch) add(piece plan.Count) {
 func (s *stopwatch) enter(entered string) (*plan.Count, error) {
 	switch entered {
 	case plan.ResetTimer:
-		s.count, s.running = plan.Count{}, false
+		s.count, s.running, s.within = plan.Count{}, false, false
 	case plan.StartTimer:
 		s.on = true
 	case resume:
-		s.running = s.on
+		s.running = s.on && (!s.within || s.running)
+	case enterMark:
+		if !s.within {
+			s.count = plan.Count{}
+		}
+		s.within, s.running = true, true
+	case leaveMark:
+		s.running, s.stopped = false, true
 	case plan.StopTimer:
 		s.on, s.running, s.stopped = false, false, s.stopped || s.running
 	case mark:

@@ -1,0 +1,216 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+)
+
+// The kinds of Flaw.
+const (
+	Fails        = "fails"
+	CompiledAway = "compiled-away"
+	IgnoresN     = "ignores-n"
+	GrowsWithN   = "grows-with-n"
+	TimedSetup   = "setup-in-timer"
+	TooSlow      = "too-slow"
+	TooNoisy     = "too-noisy"
+)
+
+// Flaw is why a benchmark measures nothing, or not what it seems to. Its note ends with the cure.
+type Flaw struct {
+	Benchmark
+	Kind string `json:"kind"`
+	record.Place
+	Note string `json:"note"`
+}
+
+// verdictRuns is the runs of a slow benchmark that a verdict takes, on both sides together.
+const verdictRuns = 12
+
+func (s *subject) flag(kind, format string, args ...any) {
+	s.kind, s.note = kind, fmt.Sprintf(format, args...)
+}
+
+// sound reports whether it has climbed its ladder, and has no flaw so far.
+func (s *subject) sound() bool { return s.kind == "" && s.top != nil }
+
+func (a *Auditor) findFlaws(ctx context.Context, r *Report) error {
+	for _, s := range a.subjects {
+		a.checkFirstRun(s)
+	}
+	a.Log.Step("running %d benchmarks at several b.N", len(a.subjects))
+	if err := a.climb(ctx, a.where(func(s *subject) bool { return s.kind == "" && s.First[plan.Head] != nil })); err != nil {
+		return err
+	}
+	for _, s := range a.subjects {
+		s.checkStuck()
+		for _, check := range []func(context.Context, *subject) error{a.checkFlat, a.checkGrowth, a.checkSetup} {
+			// A figure that a benchmark reports itself need not follow its timer.
+			if s.sound() && isTimers(s.top) {
+				if err := check(ctx, s); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if err := a.checkNoise(ctx); err != nil {
+		return err
+	}
+	places, err := a.checkLoops(ctx)
+	for _, s := range a.where(func(s *subject) bool { return s.kind != "" }) {
+		r.Flaws = append(r.Flaws, Flaw{nameOf(s.Case), s.kind, places[s], s.note})
+	}
+	return err
+}
+
+func isTimers(r *plan.Result) bool {
+	return math.Abs(r.Values[rule.Time]*float64(r.Iterations)-r.Timed.Seconds()) <= 0.01*r.Timed.Seconds()+1e-16*float64(r.Iterations) && slices.Contains(r.Units, rule.Time)
+}
+
+func (a *Auditor) checkFirstRun(s *subject) {
+	const cure = "make its input smaller, skip it under --short, or give the gate a --budget of %v"
+	switch base, head := s.First[plan.Base], s.First[plan.Head]; {
+	case s.Failure != "":
+		s.flag(Fails, "%s", s.Failure)
+	case s.NotRun:
+		a.Log.Warn("there was no time to run some benchmarks, such as one of %s; a larger --budget gives more", s.Package.Path)
+	case s.Slow > 0:
+		s.flag(TooSlow, "one iteration takes over %v: "+cure+" or more", s.Slow, verdictRuns*s.Slow)
+	case base != nil && head != nil && min(base.Wall, head.Wall)*verdictRuns > a.Budget:
+		wall := min(base.Wall, head.Wall)
+		s.flag(TooSlow, "one run takes %v, and a verdict takes %d: "+cure, round(wall), verdictRuns, (verdictRuns*wall).Truncate(time.Second)+time.Second)
+	}
+}
+
+const growthCure = "give each iteration the same work: do not use b.N as a size, and undo what an iteration adds"
+
+func (s *subject) checkStuck() {
+	switch {
+	case s.problem == "":
+	case s.timedOut:
+		s.flag(GrowsWithN, "it did not finish at a b.N of %d, though fewer iterations were quick: "+growthCure, s.stuck)
+	default:
+		s.flag(Fails, "at a b.N of %d: %s", s.stuck, s.problem)
+	}
+}
+
+// checkFlat goes by a time that no loop could have. Even an empty one takes a cycle.
+func (a *Auditor) checkFlat(ctx context.Context, s *subject) error {
+	const leastLoop = 50 * time.Millisecond // for a billion iterations
+	if s.top.Iterations < 1000 || s.top.Timed > 3*s.points[0].Timed+leastLoop*time.Duration(s.top.Iterations)/mostIterations {
+		return nil
+	}
+	// Noise in its one piece of work can end the ladder early.
+	for n := s.top.Iterations; ; n = min(30*n, mostIterations) {
+		times, err := a.quickest(ctx, s, 2, 2, n)
+		if times == nil || times[1] > times[0]*3/2+leastLoop {
+			return err
+		}
+		if n == mostIterations {
+			s.flag(IgnoresN, "it takes %v for 2 iterations and %v for a billion, so its ns/op means nothing: put the work in for b.Loop() { ... }", round(times[0]), round(times[1]))
+			return nil
+		}
+	}
+}
+
+// checkGrowth wants two steep steps in a row, since a cache that fills or a first collection makes one.
+func (a *Auditor) checkGrowth(ctx context.Context, s *subject) error {
+	const steep, length = 1.6, 400 * time.Millisecond
+	small, n := s.points[len(s.points)-1], s.top.Iterations
+	if small == s.top || s.top.Timed.Seconds()/float64(n) < 2*small.Timed.Seconds()/float64(small.Iterations) {
+		return nil
+	}
+	n = max(int(min(float64(n)*math.Sqrt(length.Seconds()/s.top.Wall.Seconds()), mostIterations))/16, 2)
+	times, err := a.quickest(ctx, s, 3, n, 4*n, 16*n)
+	if times != nil && times[1].Seconds() > 4*steep*times[0].Seconds() && times[2].Seconds() > 4*steep*times[1].Seconds() {
+		s.flag(GrowsWithN, "an operation takes %v at a b.N of %d, and %v at %d: "+growthCure, each(times[0], n), n, each(times[2], 16*n), 16*n)
+	}
+	return err
+}
+
+// checkSetup looks for a fixed cost that even the second of go test does not outweigh.
+func (a *Auditor) checkSetup(ctx context.Context, s *subject) error {
+	const least = 40 * time.Millisecond
+	n := s.top.Iterations
+	split := func(two, many time.Duration) (setup time.Duration, dominates bool) {
+		operation := plan.Seconds(max(many-two, 0).Seconds() / float64(n-2))
+		return two - 2*operation, two-2*operation >= max(least, 4*operation)
+	}
+	if _, dominates := split(s.points[0].Timed, s.top.Timed); !dominates {
+		return nil
+	}
+	times, err := a.quickest(ctx, s, 3, 2, n)
+	if times == nil {
+		return err
+	}
+	if setup, dominates := split(times[0], times[1]); dominates {
+		s.flag(TimedSetup, "%v of each run is on the timer whatever b.N is, which is %.0f%% of what go test measures: call b.ResetTimer() after the setup, or use b.Loop",
+			round(setup), 100*min(setup.Seconds()/plan.FullLength.Seconds(), 1))
+	}
+	return nil
+}
+
+// checkNoise compares a benchmark with itself in turns, which takes out the machine's own noise.
+// It has half of the budget, and takes first those whose last two points disagree most.
+func (a *Auditor) checkNoise(ctx context.Context) error {
+	spread := func(s *subject) float64 {
+		return math.Abs(math.Log(s.points[len(s.points)-1].Values[rule.Time] / s.top.Values[rule.Time]))
+	}
+	subjects := a.where(func(s *subject) bool { return s.sound() && s.top.Values[rule.Time] > 0 })
+	slices.SortStableFunc(subjects, func(a, b *subject) int { return cmp.Compare(spread(b), spread(a)) })
+	budget := &plan.Budget{Clock: a.Clock, Total: a.Budget / 2}
+	for i, s := range subjects {
+		if budget.Left() <= 0 {
+			a.Log.Warn("%d benchmarks were not checked for noise, those that had looked steadiest; a larger --budget checks more", len(subjects)-i)
+			break
+		}
+		var apart []float64
+		var err error
+		budget.Spend(func() { apart, err = a.pairsApart(ctx, s, 30*time.Millisecond, 4, 1) })
+		if len(apart) > 0 {
+			budget.Spend(func() { apart, err = a.pairsApart(ctx, s, 400*time.Millisecond, 10, 4) })
+		}
+		if err != nil {
+			return err
+		}
+		if len(apart) > 0 {
+			s.flag(TooNoisy, "two runs of the same code in turns often differ by %.0f%% or more: fix its seeds and inputs, keep sleeps and I/O out of it, or give it a larger threshold in the policy",
+				100*(slices.Min(apart)-1))
+		}
+	}
+	return nil
+}
+
+// pairsApart returns the ratios of the pairs that lie far apart, if that many of so many do.
+func (a *Auditor) pairsApart(ctx context.Context, s *subject, length time.Duration, pairs, many int) (apart []float64, _ error) {
+	const far = 1.25
+	a.Log.Tick("comparing %s with itself", s.Name())
+	for i := 0; i < pairs && (i < 4 || len(apart) > 0); i++ {
+		ratio, err := a.ratio(ctx, [2]plan.Job{a.job(s, length), a.job(s, length)})
+		if ratio == 0 {
+			return nil, err
+		}
+		if ratio = max(ratio, 1/ratio); ratio > far {
+			apart = append(apart, ratio)
+		}
+		if len(apart) == many {
+			return apart, nil
+		}
+	}
+	return nil, nil
+}
+
+func each(total time.Duration, n int) time.Duration { return round(total / time.Duration(n)) }
+
+// round keeps three digits.
+func round(d time.Duration) time.Duration {
+	return d.Round(time.Duration(math.Pow10(int(math.Log10(float64(max(d, 100)))) - 2)))
+}

@@ -1,0 +1,71 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tensorbench/tensorbench/internal/gate/coverage"
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/gate/reach"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/results"
+)
+
+// covered is what benchmarks execute of the change.
+type covered struct{ edited, unmeasured []*plan.Declaration }
+
+// cover traces the reached benchmarks, for a twelfth of the budget's length. Those of other shards count too.
+func (g *gate) cover(ctx context.Context, cases []*plan.Case) (c covered, err error) {
+	if c.edited, err = reach.Recompiled(ctx, g.builder, coverage.Edited(g.snapshot, g.catalog.Code)); err != nil || len(c.edited) == 0 {
+		return c, err
+	}
+	cases = slices.DeleteFunc(slices.Clone(cases), func(c *plan.Case) bool { return c.Reach != plan.Timed || c.First[plan.Head] == nil || c.Failure != "" })
+	length := min(max(g.Budget/12/time.Duration(max(len(cases), 1)), 2*time.Millisecond), 200*time.Millisecond)
+	traced, err := g.tracer.Trace(ctx, plan.Query{Cases: cases, Side: plan.Head, Spans: plan.SpansOf(c.edited), Length: length, Timeout: g.Timeout, UntilFound: true})
+	if errors.Is(err, plan.ErrNoProbes) {
+		g.log.Warn("it is not known which of the %d changed functions were measured: %v", len(c.edited), err)
+		return covered{}, nil
+	}
+	measured := map[int]bool{}
+	for _, t := range traced {
+		for _, i := range t.Executed {
+			measured[i] = measured[i] || t.Result != nil
+		}
+	}
+	for i, d := range c.edited {
+		if !measured[i] {
+			c.unmeasured = append(c.unmeasured, d)
+		}
+	}
+	return c, err
+}
+
+func (g *gate) placeOf(d *plan.Declaration) record.Place {
+	return record.Place{File: g.snapshot.Trees[plan.Head].Slashed(d.File), Line: d.First}
+}
+
+// addCoverage lists the unmeasured functions. Each that the policy wants measured, and no test has compared, gets a row that fails.
+func (g *gate) addCoverage(r *record.Record, c covered, findings []*finding) {
+	r.ChangedFunctions, r.Unmeasured = len(c.edited), []record.Unmeasured{}
+	rows := r.Benchmarks
+	for _, d := range c.unmeasured {
+		u := record.Unmeasured{Function: d.FullName(), Place: g.placeOf(d)}
+		for _, f := range findings {
+			if f.Test != nil && slices.Contains(f.Test.Executes, d) {
+				u.Tests = append(u.Tests, f.Name())
+			}
+		}
+		r.Unmeasured = append(r.Unmeasured, u)
+		// A run of only some benchmarks cannot tell, and only the first shard has the tests.
+		if u.Tests != nil || g.Bench != "." || !d.Package.Named || g.Shard != nil && g.Shard.Index > 1 {
+			continue
+		}
+		if row, demanded := g.policy.Uncovered(d.Package.Path, d.Name, time.Now()); demanded {
+			row.Evidence = results.Unreached
+			rows, r.Details = append(rows, row), append(r.Details, record.Detail{Key: record.KeyOf(row), Declared: &u.Place})
+		}
+	}
+	r.Comparison = record.Sum(rows, r.Warnings)
+}

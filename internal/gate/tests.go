@@ -1,0 +1,57 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/gate/standin"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+)
+
+// compareTests measures the tests that execute the unmeasured functions. They have a budget and an error rate of their own.
+func (g *gate) compareTests(ctx context.Context, c covered) ([]*finding, error) {
+	if !g.Tests || len(c.unmeasured) == 0 || g.Shard != nil && g.Shard.Index > 1 {
+		return nil, nil
+	}
+	finder := &standin.Finder{
+		Snapshot: g.snapshot, Builder: g.builder, Workers: g.pool, Tracer: g.tracer, Clock: g.clock, Log: g.log,
+		Budget: g.Budget, Edited: c.edited, Unmeasured: c.unmeasured,
+	}
+	cases, err := finder.Find(ctx, g.catalog.Tests)
+	if err != nil || len(cases) == 0 {
+		return nil, err
+	}
+	timing := g.timing()
+	timing.Bench = "."
+	instruments := []plan.Instrument{timing}
+	if g.Counter != "" {
+		counts := g.counts()
+		counts.Bench = "."
+		instruments = []plan.Instrument{counts, timing}
+	}
+	findings, err := g.sample(ctx, cases, plan.Allowance{Budget: &plan.Budget{Clock: g.clock, Total: g.Budget / 2}, Alpha: rule.TestAlpha, Rule: g.ruleFor}, instruments)
+	var kept []*finding
+	for _, f := range findings {
+		if f.failure == "" {
+			kept = append(kept, f)
+		} else {
+			g.log.Warn("%s of %s is left out, as it fails when it is run often: %s", f.Name(), f.Package.Path, plan.FirstLines(f.failure, 1))
+		}
+	}
+	return kept, err
+}
+
+// describeTest says what the rows of a test have measured.
+func (g *gate) describeTest(t *plan.Test) string {
+	var lines []string
+	for _, d := range t.Executes {
+		at := g.placeOf(d)
+		lines = append(lines, fmt.Sprintf("%s:%d: the test executes %s, which was edited", at.File, at.Line, d.Name))
+	}
+	if t.Calls == 0 {
+		return joinLines(strings.Join(lines, "\n"), "the figures are those of the whole test")
+	}
+	return joinLines(strings.Join(lines, "\n"), "the figures are those of the edited code alone, in one run of the test")
+}
