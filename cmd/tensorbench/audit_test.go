@@ -140,7 +140,7 @@ func BenchmarkNone(b *testing.B)  { Hash(0); report(b, cost) }
 `)})
 	before := p.snapshot()
 	p.run("audit", "--plant=2", ampleBudget).want(0,
-		"repeat: example.com/shop BenchmarkAgain executes the same lines as BenchmarkHash, at the same cost\n\n",
+		"repeat: example.com/shop BenchmarkAgain executes the same lines of your code as BenchmarkHash, at the same cost\n\n",
 		"named: shop.Hash (shop.go:7), slowed to cost Benchmark", "regressed in sec/op at +",
 		"missed: shop.", "no benchmark executes it",
 		"Audit: 0 of 3 benchmarks have a flaw; 1 of 3 functions is executed; the gate named 1 of 2 plants")

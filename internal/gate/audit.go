@@ -21,6 +21,9 @@ func Audit(ctx context.Context, opts Options, plants int, seed uint64) (report *
 	own, gated := opts, opts
 	own.All, gated.Profiles = true, ""
 	err = open(ctx, own, snapshot.OfItself, func(g *gate) error {
+		for _, p := range g.catalog.Benchmarks {
+			p.Targets[plan.Base], p.Total = nil, true // one side is enough
+		}
 		cases, err := g.find(ctx)
 		if err != nil {
 			return err

@@ -70,6 +70,10 @@ type subject struct {
 	problem  string
 	timedOut bool
 
+	// parents is the setup of those above it. dear says that it was not run again, for lack of time.
+	parents time.Duration
+	dear    bool
+
 	kind, note string
 	executes   []int // indices of Functions
 }

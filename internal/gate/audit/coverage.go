@@ -28,8 +28,10 @@ type Repeat struct {
 const traceLength = 5 * time.Millisecond
 
 func (a *Auditor) findCoverage(ctx context.Context, r *Report) error {
-	// The runs of these two kinds may not end.
-	subjects := a.where(func(s *subject) bool { return s.First[plan.Head] != nil && s.kind != Fails && !s.timedOut })
+	// A run that has hung may do so again. A dear sub-benchmark mostly executes what its siblings do.
+	subjects := a.where(func(s *subject) bool {
+		return s.First[plan.Head] != nil && s.kind != Fails && !s.timedOut && (!s.dear || s.Name() == s.Function(plan.Head))
+	})
 	a.Log.Step("tracing what %d benchmarks execute", len(subjects))
 	traced, err := a.Tracer.Trace(ctx, plan.Query{Cases: casesOf(subjects), Side: plan.Head, Spans: plan.SpansOf(a.Functions), Length: traceLength, Timeout: a.Timeout})
 	if errors.Is(err, plan.ErrNoProbes) {
@@ -68,7 +70,7 @@ func (a *Auditor) findRepeats(ctx context.Context, r *Report) error {
 		return (s.Package != other.Package || s.Function(plan.Head) != other.Function(plan.Head)) &&
 			slices.Equal(s.executes, other.executes) && near("allocs/op", 0) && near("B/op", 0.01) && near(rule.Time, 0.6)
 	}
-	subjects := a.where(func(s *subject) bool { return s.sound() && len(s.executes) > 0 })
+	subjects := a.where(func(s *subject) bool { return s.sound() && len(s.executes) > 0 && s.price() < a.Budget/60 })
 	subjects = slices.DeleteFunc(slices.Clone(subjects), func(s *subject) bool {
 		return !slices.ContainsFunc(subjects, func(other *subject) bool { return alike(s, other) })
 	})

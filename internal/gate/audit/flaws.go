@@ -46,8 +46,9 @@ func (a *Auditor) findFlaws(ctx context.Context, r *Report) error {
 	for _, s := range a.subjects {
 		a.checkFirstRun(s)
 	}
+	a.leaveOutDear()
 	a.Log.Step("running %d benchmarks at several b.N", len(a.subjects))
-	if err := a.climb(ctx, a.where(func(s *subject) bool { return s.kind == "" && s.First[plan.Head] != nil })); err != nil {
+	if err := a.climb(ctx, a.where(func(s *subject) bool { return s.kind == "" && !s.dear })); err != nil {
 		return err
 	}
 	for _, s := range a.subjects {
@@ -77,16 +78,15 @@ func isTimers(r *plan.Result) bool {
 
 func (a *Auditor) checkFirstRun(s *subject) {
 	const cure = "make its input smaller, skip it under --short, or give the gate a --budget of %v"
-	switch base, head := s.First[plan.Base], s.First[plan.Head]; {
+	switch first := s.First[plan.Head]; {
+	case s.Hung:
+		s.flag(TooSlow, "one iteration takes over %v: "+cure+" or more", a.Timeout, verdictRuns*a.Timeout)
 	case s.Failure != "":
 		s.flag(Fails, "%s", s.Failure)
-	case s.NotRun:
-		a.Log.Warn("there was no time to run some benchmarks, such as one of %s; a larger --budget gives more", s.Package.Path)
-	case s.Slow > 0:
-		s.flag(TooSlow, "one iteration takes over %v: "+cure+" or more", s.Slow, verdictRuns*s.Slow)
-	case base != nil && head != nil && min(base.Wall, head.Wall)*verdictRuns > a.Budget:
-		wall := min(base.Wall, head.Wall)
-		s.flag(TooSlow, "one run takes %v, and a verdict takes %d: "+cure, round(wall), verdictRuns, (verdictRuns*wall).Truncate(time.Second)+time.Second)
+	case first == nil:
+		a.Log.Warn("there was no time to run some benchmarks of %s; a larger --budget gives more", s.Package.Path)
+	case first.Wall*verdictRuns > a.Budget:
+		s.flag(TooSlow, "one run takes %v, and a verdict takes %d: "+cure, round(first.Wall), verdictRuns, (verdictRuns*first.Wall).Truncate(time.Second)+time.Second)
 	}
 }
 
@@ -140,6 +140,9 @@ func (a *Auditor) checkGrowth(ctx context.Context, s *subject) error {
 func (a *Auditor) checkSetup(ctx context.Context, s *subject) error {
 	const least = 40 * time.Millisecond
 	n := s.top.Iterations
+	if n == 2 {
+		return nil
+	}
 	split := func(two, many time.Duration) (setup time.Duration, dominates bool) {
 		operation := plan.Seconds(max(many-two, 0).Seconds() / float64(n-2))
 		return two - 2*operation, two-2*operation >= max(least, 4*operation)
@@ -164,7 +167,7 @@ func (a *Auditor) checkNoise(ctx context.Context) error {
 	spread := func(s *subject) float64 {
 		return math.Abs(math.Log(s.points[len(s.points)-1].Values[rule.Time] / s.top.Values[rule.Time]))
 	}
-	subjects := a.where(func(s *subject) bool { return s.sound() && s.top.Values[rule.Time] > 0 })
+	subjects := a.where(func(s *subject) bool { return s.sound() && s.top.Values[rule.Time] > 0 && s.price() < a.Budget/60 })
 	slices.SortStableFunc(subjects, func(a, b *subject) int { return cmp.Compare(spread(b), spread(a)) })
 	budget := &plan.Budget{Clock: a.Clock, Total: a.Budget / 2}
 	for i, s := range subjects {
@@ -174,7 +177,7 @@ func (a *Auditor) checkNoise(ctx context.Context) error {
 		}
 		var apart []float64
 		var err error
-		budget.Spend(func() { apart, err = a.pairsApart(ctx, s, 30*time.Millisecond, 4, 1) })
+		budget.Spend(func() { apart, err = a.pairsApart(ctx, s, 30*time.Millisecond, 6, 2) })
 		if len(apart) > 0 {
 			budget.Spend(func() { apart, err = a.pairsApart(ctx, s, 400*time.Millisecond, 10, 4) })
 		}

@@ -26,6 +26,11 @@ func ladder(length time.Duration) course {
 		if s.top != nil {
 			return 0
 		}
+		// A slow operation shows that it is one as soon as two take twice as long.
+		if one := s.First[plan.Head]; last == first && one.Timed > length && last.Timed > one.Timed*3/2 {
+			s.top = last
+			return 0
+		}
 		goal, loop := max(length, first.Wall/2), last.Wall-first.Wall
 		if last.Iterations < mostIterations && loop < goal*2/3 {
 			// A part of the setup's time may be the loop's.

@@ -58,6 +58,9 @@ func (a *Auditor) plant(ctx context.Context, count int, seed uint64) (plants []P
 		a.Log.Step("plant %d of %d: slowing %s", len(plants)+1, count, d.FullName())
 		p, rounds := Plant{Function: d.FullName(), Place: a.placeOf(d.File, d.First)}, blindRounds
 		if users := a.where(func(s *subject) bool { return s.sound() && slices.Contains(s.executes, i) }); len(users) > 0 {
+			if quick := slices.DeleteFunc(slices.Clone(users), func(s *subject) bool { return s.price() > time.Second }); len(quick) > 0 {
+				users = quick // sizing takes a dozen runs
+			}
 			// Its own stream keeps the choice from depending on the plants before it.
 			s := users[rand.New(rand.NewPCG(seed, uint64(i)+1)).IntN(len(users))]
 			var err error

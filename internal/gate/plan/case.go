@@ -53,6 +53,9 @@ type Case struct {
 	NotRun  bool          // there was no time to run it once
 	Broken  bool          // it fails without the change too, which a warning says
 
+	// Hung says that the Failure is a timeout in the head.
+	Hung bool
+
 	Skipped    bool // by the head alone
 	SkipReason string
 }

@@ -105,7 +105,7 @@ func (f *Finder) judgeProblems(c *plan.Case, probes [2]*probe) {
 		}
 		f.Log.Warn("%s of %s is not tested, as it fails with or without the change: %s", c.Name(), c.Package.Path, plan.FirstLines(head.message, 1))
 	case head != nil:
-		c.Failure, c.Reach = c.Blame(plan.Head, head.message), plan.Timed
+		c.Failure, c.Reach, c.Hung = c.Blame(plan.Head, head.message), plan.Timed, head.timedOut
 	default:
 		c.Failure, c.Reach = c.Blame(plan.Base, base.message), plan.Timed
 	}

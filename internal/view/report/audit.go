@@ -32,7 +32,7 @@ func Audit(w io.Writer, r *audit.Report, format Format) error {
 		if b.Of.Package != b.Package {
 			other = b.Of.Package + " " + other
 		}
-		repeats = append(repeats, item{title: fmt.Sprintf("repeat: %s %s executes the same lines as %s, at the same cost", b.Package, b.Name, other)})
+		repeats = append(repeats, item{title: fmt.Sprintf("repeat: %s %s executes the same lines of your code as %s, at the same cost", b.Package, b.Name, other)})
 	}
 	for _, f := range r.Flaws {
 		where := f.Package
