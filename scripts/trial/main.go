@@ -1,5 +1,6 @@
-// Trial measures how often the gate is right. It makes a scratch repository of
-// benchmarks, edits it in ways whose effect is known, and counts the verdicts.
+// Trial measures the error rates that need an exact truth: false alarms, slowdowns near
+// the threshold, bisect, and benchstat on the same edits. It makes a scratch repository
+// and edits it in ways whose effect is known. For real code, see tensorbench audit --plant.
 package main
 
 import (
@@ -18,7 +19,6 @@ type settings struct {
 	runs      int
 	slowdown  int // percent; 0 is a harmless edit alone
 	plant     int
-	plantIn   string
 	keep      string
 	commits   int
 	bench     string
@@ -35,7 +35,6 @@ func main() {
 	flag.IntVar(&s.runs, "runs", 10, "the number of runs")
 	flag.IntVar(&s.slowdown, "slowdown", 0, "make the planted benchmarks this many `percent` slower, beside the harmless edit")
 	flag.IntVar(&s.plant, "plant", 1, "the number of benchmarks that each run slows; they take turns")
-	flag.StringVar(&s.plantIn, "plant-in", ".", "slow only the benchmarks that match this `pattern`")
 	flag.StringVar(&s.keep, "keep", "", "save each run's JSON or benchmark text in this `folder`")
 	flag.StringVar(&s.bench, "bench", ".", "the benchmarks to gate")
 	flag.DurationVar(&s.budget, "budget", 0, "the gate's budget, if not its default")

@@ -95,13 +95,9 @@ func (s *subject) targets(with settings) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	wanted, err := regexp.Compile(with.plantIn)
-	if err != nil {
-		return nil, err
-	}
 	var names []string
 	for _, m := range repeatsLine.FindAllStringSubmatch(s.repeats, -1) {
-		if count, _ := strconv.Atoi(m[2]); selected.MatchString(strings.Split(functionOf(m[1]), "/")[0]) && wanted.MatchString(m[1]) && count*with.slowdown%100 == 0 {
+		if count, _ := strconv.Atoi(m[2]); selected.MatchString(strings.Split(functionOf(m[1]), "/")[0]) && count*with.slowdown%100 == 0 {
 			names = append(names, m[1])
 		}
 	}

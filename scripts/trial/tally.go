@@ -26,7 +26,6 @@ type tally struct {
 	runs, falseAlarms      int // with enough rows decided
 	leftOut, leftOutAlarms int // the other runs
 	planted, found         int
-	blamed                 int // found, with the planted function among the first three
 	rows, inconclusive     int
 	skipped                int // wrongly, since the edit reaches them
 	intervals, held        int
@@ -71,7 +70,6 @@ func (t *tally) add(r *record.Record, planted []string) string {
 		if slowed {
 			truth, notes = float64(t.percent)/100, append(notes, "planted "+describe(row))
 			t.found += count(row.Verdict == results.Regressed)
-			t.blamed += count(row.Verdict == results.Regressed && blames(r, row, work))
 		}
 		if row.CI != nil {
 			t.intervals++
@@ -92,16 +90,6 @@ func (t *tally) add(r *record.Record, planted []string) string {
 	t.inconclusive += inconclusive
 	t.skipped += skipped
 	return strings.Join(slices.Insert(notes, 0, line), "\n  ")
-}
-
-// blames reports whether the work's function is among the first three causes of a row.
-func blames(r *record.Record, row results.Row, work string) bool {
-	i := slices.IndexFunc(r.Details, func(d record.Detail) bool { return d.Key == record.KeyOf(row) })
-	if i < 0 {
-		return false
-	}
-	causes := r.Details[i].Causes
-	return slices.ContainsFunc(causes[:min(len(causes), 3)], func(c record.Cause) bool { return path.Base(c.Function) == "subject."+work })
 }
 
 func describe(row results.Row) string {
@@ -135,9 +123,7 @@ func (t *tally) summary() string {
 		fmt.Sprintf("runs left out of that, with under %d%% of %s decided: %d, of which %d had one", decidedPercent, t.rowsOf(), t.leftOut, t.leftOutAlarms),
 	}
 	if t.percent > 0 {
-		lines = append(lines,
-			fmt.Sprintf("%d%% slowdowns that were named: %s", t.percent, share(t.found, t.planted)),
-			"their function was among the first three: "+share(t.blamed, t.found))
+		lines = append(lines, fmt.Sprintf("%d%% slowdowns that were named: %s", t.percent, share(t.found, t.planted)))
 	}
 	lines = append(lines,
 		"inconclusive "+t.rowsOf()+": "+share(t.inconclusive, t.rows),

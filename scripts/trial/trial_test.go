@@ -28,7 +28,7 @@ func readFile(t *testing.T, path ...string) string {
 
 func TestAnEditReachesTwentyBenchmarksAndSlowsThePlantedOnes(t *testing.T) {
 	s := &subject{dir: t.TempDir(), repeats: readFile(t, "testdata/subject/repeats.go")}
-	with := settings{bench: ".", plantIn: ".", slowdown: 5, plant: 4}
+	with := settings{bench: ".", slowdown: 5, plant: 4}
 	targets, err := s.targets(with)
 	if err != nil || len(targets) != 20 {
 		t.Fatalf("targets %q, %v", targets, err)
@@ -66,7 +66,6 @@ func TestTally(t *testing.T) {
 			}
 		}
 		r.Benchmarks = append(r.Benchmarks, results.Row{Name: "BenchmarkTiny", Unit: "sec/op", Verdict: results.Unchanged, Evidence: results.Unreached})
-		r.Details = []record.Detail{{Key: record.KeyOf(r.Benchmarks[0]), Explanation: record.Explanation{Causes: []record.Cause{{Function: "example.com/subject.W0"}}}}}
 		return r
 	}
 	sum := tally{percent: 5, reached: func(work string) bool { return work != "Tiny" }}
@@ -79,7 +78,6 @@ func TestTally(t *testing.T) {
 	want := `  runs with a false alarm: 1 of 2 (50.0%)
   runs left out of that, with under 90% of rows of time decided: 2, of which 1 had one
   5% slowdowns that were named: 2 of 4 (50.0%)
-  their function was among the first three: 1 of 2 (50.0%)
   inconclusive rows of time: 4 of 40 (10.0%)
   wrongly skipped rows of time: 1 of 40 (2.5%)
   intervals that held the truth: 0 of 0

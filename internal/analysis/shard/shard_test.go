@@ -142,3 +142,20 @@ func TestMergeDropsTheReleasedWarningOfAPartialRun(t *testing.T) {
 		t.Errorf("got %+v, %v", merged, err)
 	}
 }
+
+func TestMergeListsWhatNoShardHasMeasured(t *testing.T) {
+	function := func(name string, line int, tests ...string) record.Unmeasured {
+		return record.Unmeasured{Function: name, Place: record.Place{File: "a.go", Line: line}, Tests: tests}
+	}
+	row := results.Row{Package: "a", Name: "BenchmarkA", Verdict: results.Unchanged, Gated: true}
+	first, second := part(1, row), part(2, row)
+	first.ChangedFunctions, first.Unmeasured = 3, []record.Unmeasured{function("a.F", 1), function("a.G", 5, "TestG")}
+	second.ChangedFunctions, second.Unmeasured = 3, []record.Unmeasured{function("a.G", 5), function("a.H", 9)}
+	merged, err := Merge([]Part{second, first})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]record.Unmeasured{function("a.G", 5, "TestG")}, merged.Unmeasured); diff != "" || merged.ChangedFunctions != 3 {
+		t.Errorf("%d changed; unmeasured (-want +got):\n%s", merged.ChangedFunctions, diff)
+	}
+}

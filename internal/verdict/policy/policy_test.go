@@ -100,6 +100,30 @@ func TestWarnings(t *testing.T) {
 	}
 }
 
+func TestCoverage(t *testing.T) {
+	p, err := parse("p", []byte(`version: 1
+coverage:
+  - package: example.com/shop/*
+  - package: codec
+waivers:
+  - {name: "*.Reset", reason: it runs once, expires: 2027-01-31}
+`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for function, counts := range map[string]bool{"Encode": true, "(*Buffer).Reset": false, "Reset": false} {
+		if row, demanded := p.Uncovered(pkg, function, lastDay); !demanded || row.Verdict != results.Failed || row.Gated != counts || !strings.Contains(row.Note, "p:3") {
+			t.Errorf("%s: got %+v", function, row)
+		}
+	}
+	if _, demanded := p.Uncovered("example.com/other", "Encode", lastDay); demanded {
+		t.Error("it demands coverage of another package")
+	}
+	if warnings := p.UnusedCoverage([]string{pkg}); len(warnings) != 1 || !strings.HasPrefix(warnings[0], "p:4: ") {
+		t.Errorf("got %q", warnings)
+	}
+}
+
 func TestMistakesNameTheirLine(t *testing.T) {
 	const start = "version: 1\n"
 	for text, want := range map[string]string{
