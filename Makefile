@@ -5,19 +5,23 @@ FUZZTIME ?= 10m
 LIBRARIES := ./benchmarks ./checkpointer ./dataset/... ./profiler ./results ./tensor/...
 SUITES := ./benchmarks/suites
 
-.PHONY: build test lint bench compare trial peers limits fuzz portable strangers dist api
+.PHONY: build test test-all lint bench compare trial peers limits fuzz portable strangers dist api
 
 build:
 	go build -o bin/ ./cmd/tensorbench
 
+# make lint runs go vet.
 test:
-	go test ./...
+	go test -vet=off ./...
+
+test-all:
+	TENSORBENCH_ALL_TESTS=1 go test -timeout 30m ./...
 
 # Needs golangci-lint, shellcheck, actionlint, ruff and mypy; .ci/run installs them.
 lint:
 	go vet ./...
 	golangci-lint run
-	cd internal/data/kernel/asm && go vet ./... && golangci-lint run
+	cd internal/data/kernel/asm && golangci-lint run
 	shellcheck .ci/run $$(git ls-files '*.sh' '*.sbatch')
 	actionlint .github/workflows/*.yml
 	ruff check scripts
@@ -49,7 +53,7 @@ fuzz:
 
 # Needs qemu-aarch64, from Debian's qemu-user.
 portable:
-	go test -race -timeout 30m ./...
+	TENSORBENCH_ALL_TESTS=1 go test -race -timeout 30m ./...
 	go test -tags noasm ./...
 	GOARCH=arm64 TENSORBENCH_TEST_EXEC=qemu-aarch64 go test -exec qemu-aarch64 -timeout 30m $$(go list -deps $(LIBRARIES) | grep "^$$(go list -m)")
 

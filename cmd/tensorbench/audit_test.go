@@ -109,7 +109,7 @@ func TestAuditFindsEachFlaw(t *testing.T) {
 	for _, f := range r.Flaws {
 		// On a machine that is busy enough, real times are noisy.
 		if f.Kind != audit.TooNoisy || f.Name == "BenchmarkErratic" {
-			got[f.Place.String()] = f.Kind
+			got[f.String()] = f.Kind
 		}
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -122,6 +122,7 @@ func TestAuditFindsEachFlaw(t *testing.T) {
 
 // The benchmarks report a time that follows from the plant's rounds, so the machine's speed does not matter.
 func TestAuditPlantsAndFindsRepeats(t *testing.T) {
+	long(t)
 	t.Parallel()
 	p := newProject(t, map[string]string{"shop.go": auditedSource, "shop_test.go": benchFile("os strconv strings", `
 var cost = func() float64 {

@@ -33,6 +33,7 @@ func BenchmarkEncode(b *testing.B) { b.Run("size-8", func(b *testing.B) { report
 }
 
 func TestBisectFindsALeak(t *testing.T) {
+	long(t)
 	t.Parallel()
 	const source = "package shop\n\nvar kept [][]byte\n\nfunc Serve() { kept = append(kept[:0], make([]byte, 8192)) }\n"
 	p := newProject(t, map[string]string{"shop.go": source, "shop_test.go": benchFile("", `

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"maps"
 	"math"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -140,31 +142,40 @@ func TestGateCountsInstructionsAndSaysWhy(t *testing.T) {
 	p := newProject(t, map[string]string{"shop.go": sides[0].String(), "shop_test.go": benchFile("", countedBenchmarks)})
 	p.write(map[string]string{"shop.go": sides[1].String()})
 	saved := t.TempDir()
-	o := p.gate("--counter=callgrind", "--save", saved, "--budget=5m").want(1)
 	want := verdicts{
 		"BenchmarkMore-2": results.Regressed, "BenchmarkUntimed-2": results.Unchanged, "BenchmarkFaster-2": results.Regressed,
 		"BenchmarkLost/inlining-2": results.Regressed, "BenchmarkLost/escape-2": results.Regressed,
 		"BenchmarkLost/bounds-2": results.Regressed, "BenchmarkLost/devirtualisation-2": results.Regressed,
 	}
+	// Each benchmark takes ten seconds of callgrind.
+	bench := "."
+	if !allTests {
+		bench = "More|Lost/escape"
+		maps.DeleteFunc(want, func(name string, _ results.Verdict) bool { return !regexp.MustCompile(bench).MatchString(name) })
+	}
+	o := p.gate("--counter=callgrind", "--save", saved, "--budget=5m", "--bench", bench).want(1)
 	compared := p.run("compare", "--format=json", filepath.Join(saved, "base.txt"), filepath.Join(saved, "head.txt"))
 	for _, o := range []outcome{o, compared} {
 		o.wantVerdicts(rule.Instructions, want)
 		if more := o.row("BenchmarkMore-2", rule.Instructions); math.Abs(*more.Change-0.02) > 0.0005 || !more.Gated {
 			t.Errorf("2%% more rounds gave %v", *more.Change)
 		}
-		if o.row("BenchmarkFaster-2", rule.Instructions).Gated {
+		if allTests && o.row("BenchmarkFaster-2", rule.Instructions).Gated {
 			t.Error("a benchmark whose time has improved fails for its count")
 		}
 	}
-	for name, want := range map[string]string{
+	for name, reason := range map[string]string{
 		"More":                  "shop.go:5: shop.BenchmarkMore costs more after the change of rounds: +",
 		"Lost/inlining":         "shop.go:19: add is no longer inlined: cost ",
 		"Lost/escape":           "shop.go:34: names now escapes to the heap, through the conversion to an interface at shop.go:34, so shop_test.go:",
 		"Lost/bounds":           "shop.go:46: shop.Dot has a new bounds check here",
 		"Lost/devirtualisation": "shop.go:63: the call of s.area is no longer devirtualised",
 	} {
-		if note := o.row("Benchmark"+name+"-2", rule.Instructions).Note; !strings.HasPrefix(note, want) {
-			t.Errorf("%s does not start with %q:\n%s", name, want, note)
+		if name = "Benchmark" + name + "-2"; want[name] == "" {
+			continue
+		}
+		if note := o.row(name, rule.Instructions).Note; !strings.HasPrefix(note, reason) {
+			t.Errorf("%s does not start with %q:\n%s", name, reason, note)
 		}
 	}
 	records, err := record.Read("the verdict", strings.NewReader(o.stdout))

@@ -67,6 +67,7 @@ func BenchmarkEncode(b *testing.B) {
 }
 
 func TestCalibrate(t *testing.T) {
+	long(t)
 	t.Parallel()
 	p := newProject(t, map[string]string{"shop_test.go": benchFile("math/rand", `
 func BenchmarkSteady(b *testing.B)  { report(b, 1000) }

@@ -173,7 +173,9 @@ func TestTheManualsCommandsRun(t *testing.T) {
 			continue
 		}
 		t.Run(filepath.Base(page), func(t *testing.T) {
-			t.Parallel()
+			if t.Parallel(); filepath.Base(page) == "history.md" {
+				long(t) // it bisects twice
+			}
 			p := manualProject(t)
 			for _, block := range blocks {
 				p.shell(standIns+"set -x\n"+strings.ReplaceAll(block, "/tmp/", `"$TMPDIR"/`), "REPOSITORY="+inRepository(t, ".")).want(0)

@@ -197,6 +197,7 @@ func TestGateMemoryNamesEachFault(t *testing.T) {
 }
 
 func TestGateMemoryPassesAHarmlessEdit(t *testing.T) {
+	long(t)
 	t.Parallel()
 	p, saved := memoryProject(t), t.TempDir()
 	p.write(map[string]string{"shop.go": fmt.Sprintf(memorySubject, false, 2)})
@@ -204,6 +205,7 @@ func TestGateMemoryPassesAHarmlessEdit(t *testing.T) {
 }
 
 func TestGateMemoryLeavesOutTheSetupOfAWorkload(t *testing.T) {
+	long(t)
 	t.Parallel()
 	const module = "github.com/tensorbench/tensorbench"
 	root, err := filepath.Abs("../..")

@@ -60,6 +60,7 @@ waivers:
 }
 
 func TestTheMemoryPassCoversNewAndRenamedBenchmarks(t *testing.T) {
+	long(t)
 	t.Parallel()
 	const body = `(b *testing.B) {
 	for b.Loop() {

@@ -27,6 +27,17 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+// allTests is set by make test-all. Without it, the tests fit the ten minutes of CI on two cores.
+var allTests = os.Getenv("TENSORBENCH_ALL_TESTS") != ""
+
+// long marks a costly variant of what another test covers.
+func long(t *testing.T) {
+	t.Helper()
+	if !allTests {
+		t.Skip("make test-all runs it")
+	}
+}
+
 // goCache is asked for once, since each project has a cache folder of its own.
 var goCache = sync.OnceValue(func() string {
 	out, _ := exec.Command("go", "env", "GOCACHE").Output()

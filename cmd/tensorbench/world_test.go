@@ -94,6 +94,7 @@ func TestEachSideCompilesItsOwnC(t *testing.T) {
 }
 
 func TestTheMemoryPassKeepsANameThatHoldsGOMAXPROCS(t *testing.T) {
+	long(t)
 	t.Parallel()
 	p := newProject(t, map[string]string{"cost.go": costFile(1000), "shop_test.go": benchFile("fmt runtime", settledTiming+`
 var held, done = []byte{}, [][]byte{}

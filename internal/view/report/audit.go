@@ -37,7 +37,7 @@ func Audit(w io.Writer, r *audit.Report, format Format) error {
 	for _, f := range r.Flaws {
 		where := f.Package
 		if f.File != "" {
-			where = f.Place.String()
+			where = f.String()
 		}
 		flaws = append(flaws, item{fmt.Sprintf("%s: %s: %s", where, shortName(f.Name), f.Kind), f.Note})
 	}

@@ -49,7 +49,11 @@ func (t *table) profile(count plan.Count) *profile.Profile {
 			s.callers[call.To] = append(s.callers[call.To], caller{call.From, cost})
 		}
 	}
-	for _, callers := range s.callers {
+	for function, callers := range s.callers {
+		// After a switch of stacks, callgrind can charge a whole loop to a call that was made once, before it.
+		if repeated := slices.DeleteFunc(slices.Clone(callers), func(c caller) bool { return count.Costs[c.Instruction] <= 0 }); len(repeated) > 0 {
+			callers, s.callers[function] = repeated, repeated
+		}
 		slices.SortFunc(callers, func(a, b caller) int {
 			return cmp.Or(cmp.Compare(b.cost, a.cost), byPlace(a.Instruction, b.Instruction))
 		})

@@ -45,6 +45,7 @@ type trial struct {
 	ops     int  // of each search for leaks in a plain benchmark
 	// These two are set if it does not run without.
 	allCores, siblings bool
+	faults             int // of the runtime
 
 	rounds  []round
 	failure string
@@ -158,6 +159,9 @@ func (in *Instrument) measureRound(ctx context.Context, t *trial, layout int, li
 	return nil
 }
 
+// runtimeFault is a rare crash of Go itself while its collector holds back all goroutines. The benchmark is not to blame.
+const runtimeFault = "fatal error: checkdead: runnable g"
+
 // probe does the passes in one new process. The pass "" is a plain run, in which package benchmarks measures by itself.
 func (in *Instrument) probe(ctx context.Context, t *trial, side, layout int, limit time.Duration, passes ...string) ([]*memprobe.Report, error) {
 	// A request is many runs, and ctx ends it in time.
@@ -179,6 +183,8 @@ func (in *Instrument) probe(ctx context.Context, t *trial, side, layout int, lim
 		return nil, err
 	case outcome.Results[name] != nil && !outcome.Troubled():
 		return outcome.Memory, nil
+	case strings.Contains(outcome.Trouble(), runtimeFault) && t.faults < 3:
+		t.faults++
 	case !outcome.Troubled() && !t.allCores:
 		t.allCores = true // its name may hold GOMAXPROCS, or it may skip on one core
 	case !t.siblings && strings.Contains(name, "/"):

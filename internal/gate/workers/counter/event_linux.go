@@ -68,7 +68,7 @@ func checkPerf() error {
 	}
 	defer e.close()
 	const steps, leastEach, mostEach = 1 << 20, 2, 100
-	spin(steps)
+	runtime.KeepAlive(spin(steps))
 	n, err := e.read()
 	if err == nil && (n < leastEach*steps || n > mostEach*steps) {
 		return fmt.Errorf("they counted %d instructions for a loop of %d steps", n, steps)
