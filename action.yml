@@ -20,6 +20,12 @@ inputs:
   comment:
     description: Keep one comment on the pull request up to date. It needs "pull-requests write", and is skipped for forks.
     default: "false"
+  name:
+    description: Tells this gate's comment and artifact from those of other jobs. By default the workflow, the job, its place in a matrix and the folder.
+    default: ""
+  artifact:
+    description: Keep the HTML report and the profiles as an artifact, and link to it
+    default: "true"
   working-directory:
     description: The folder of the Go module
     default: .
@@ -67,6 +73,9 @@ runs:
         SHARD: ${{ inputs.shard }}
         MERGE: ${{ inputs.merge }}
         STRICT: ${{ inputs.strict }}
+        NAME: ${{ inputs.name }}
+        JOB_INDEX: ${{ strategy.job-index }}
+        DIRECTORY: ${{ inputs.working-directory }}
         BEFORE: ${{ github.event.merge_group.base_sha || github.event.before }}
         TARGET: ${{ github.event.pull_request.base.sha }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
@@ -79,6 +88,28 @@ runs:
         OWN: ${{ steps.go.outputs.own }}
       run: echo "$OWN" >>"$GITHUB_PATH"
 
+    # It leaves out verdict.json, which a merging job that downloads all artifacts would find twice.
+    - name: Keep the report
+      id: artifact
+      if: ${{ !cancelled() && inputs.artifact == 'true' && steps.gate.outputs.verdict != '' }}
+      continue-on-error: true
+      uses: actions/upload-artifact@v4
+      with:
+        name: tensorbench-${{ steps.gate.outputs.name }}
+        path: |
+          ${{ steps.gate.outputs.folder }}/report.html
+          ${{ steps.gate.outputs.folder }}/profiles
+        if-no-files-found: ignore
+        overwrite: true
+
+    - name: Link the report
+      if: ${{ !cancelled() && steps.artifact.outputs.artifact-url != '' && inputs.shard == '' }}
+      shell: bash
+      env:
+        URL: ${{ steps.artifact.outputs.artifact-url }}
+        FOLDER: ${{ steps.gate.outputs.folder }}
+      run: printf '\n[The full report and the profiles](%s)\n' "$URL" | tee -a "$FOLDER/comment.md" >>"$GITHUB_STEP_SUMMARY"
+
     - name: Comment
       if: >-
         !cancelled() && inputs.comment == 'true' && inputs.shard == '' && steps.gate.outputs.verdict != '' &&
@@ -86,6 +117,7 @@ runs:
       shell: bash
       env:
         GH_TOKEN: ${{ github.token }}
+        NAME: ${{ steps.gate.outputs.name }}
         NUMBER: ${{ github.event.pull_request.number }}
         FOLDER: ${{ steps.gate.outputs.folder }}
       run: bash "$GITHUB_ACTION_PATH/ci/github-comment.sh"

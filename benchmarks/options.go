@@ -58,11 +58,15 @@ func Fresh[In any](clone func(in In) In) Option { return fresh{clone} }
 // Variants runs the workload once for each value, as sub-benchmarks named
 // key=value below the size. The function returns the workload w changed to use
 // that value. Several Variants give every combination.
+//
+// A value is named as %v prints it, unless that would show an address. A function
+// then goes by its name, and a struct by a field called name or by its other fields.
+// What has no name, such as a function literal, is numbered from 1.
 func Variants[W, V any](key string, with func(w W, value V) W, values ...V) Option {
 	values = slices.Clone(values)
 	v := variants{key: key, workload: reflect.TypeFor[W]()}
-	for _, value := range values {
-		v.names = append(v.names, fmt.Sprintf("%s=%v", key, value))
+	for _, name := range variantNames(values) {
+		v.names = append(v.names, key+"="+name)
 	}
 	if with != nil {
 		v.apply = func(workload any, i int) any { return with(workload.(W), values[i]) }

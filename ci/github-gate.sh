@@ -13,6 +13,10 @@ source "$GITHUB_ACTION_PATH/ci/github-base.sh"
 
 folder=$(mktemp -d "$RUNNER_TEMP/tensorbench.XXXXXX")
 echo "folder=$folder" >>"$GITHUB_OUTPUT"
+# The name ends up in an artifact's name and in a query, so it keeps to plain letters. The checksum keeps two names apart.
+name="${NAME:-${GITHUB_WORKFLOW:-} ${GITHUB_JOB:-} ${JOB_INDEX:-} ${DIRECTORY:-}} $SHARD"
+plain=$(printf %s "${name:0:80}" | LC_ALL=C tr -cs 'A-Za-z0-9' -)
+echo "name=${plain%-}-$(cksum <<<"$name" | cut -d ' ' -f 1)" >>"$GITHUB_OUTPUT"
 if [ -n "$MERGE" ]; then
 	command=(merge)
 	while IFS= read -r -d '' file; do command+=("$file"); done < <(find "$MERGE" -name verdict.json -print0)

@@ -55,7 +55,7 @@ func Compare(base, head *Set, opts ...Option) (*Comparison, error) {
 		if p.Unit == rule.Instructions && c.counted() {
 			p.Evidence = verdict.Excused(p.Evidence, times[p.ID])
 		}
-		row := Row(verdict.Judge[Verdict, Evidence](p.Package, p.Name, p.Evidence))
+		row := Row(verdict.Judge[Verdict, Evidence, Excuse](p.Package, p.Name, p.Evidence))
 		if row.Verdict == Inconclusive && row.Gated && !p.Estimate.Bounded() && row.Note == "" {
 			row.Note = fmt.Sprintf("too few samples to show a change of any size: use -count %d or more", c.samplesNeeded)
 		}

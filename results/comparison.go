@@ -43,6 +43,15 @@ type Comparison struct {
 	Benchmarks []Row    `json:"benchmarks"`
 }
 
+// An Excuse keeps a row of the gate from counting.
+type Excuse string
+
+// The excuses.
+const (
+	Accepted Excuse = "accepted" // by a trailer of a commit under test
+	Waived   Excuse = "waived"   // by the policy file
+)
+
 // A Row compares one benchmark in one unit. A figure that does not exist is nil.
 type Row struct {
 	Package string `json:"package"`
@@ -65,6 +74,10 @@ type Row struct {
 	Evidence Evidence `json:"evidence,omitempty"`
 	// Gated is false for a row that is shown but does not count towards the comparison's verdict.
 	Gated bool `json:"gated"`
+	// Excuse says why a row of the gate does not count although it would have. It is empty for all others.
+	Excuse Excuse `json:"excuse,omitempty"`
+	// Floor is the least change that counts, in the row's unit. It is set if only that keeps the row unchanged.
+	Floor float64 `json:"floor,omitempty"`
 	// Detectable is the size of change that an inconclusive row could have shown.
 	Detectable *float64 `json:"detectable,omitempty"`
 	// Note says why a row failed or could not be settled. It may have several lines.

@@ -116,11 +116,9 @@ type oracle struct {
 func (o *oracle) answer(ctx context.Context, q bisect.Question) ([]results.Row, error) {
 	opts, show := o.opts, o.opts.Progress
 	show(plan.Progress{Step: fmt.Sprintf("comparing %.12s with %.12s", q.Head, q.Base)})
-	opts.Progress = func(state plan.Progress) {
-		state.Transient = true
-		show(state)
-	}
+	opts.Progress = inPassing(show)
 	opts.Base, opts.Head, opts.Thresholds = q.Base, q.Head, rule.Thresholds{Other: q.Threshold, Counts: q.Threshold}
+	opts.ExactBase, opts.NoPolicy = true, true
 	opts.Budget *= time.Duration(q.Effort)
 	opts.Unit = rule.Normalise(opts.Unit)
 	if q.Row != nil {

@@ -285,17 +285,23 @@ func TestTheWorkflowsLeaveNoTokenInTheCheckout(t *testing.T) {
 	}
 }
 
-func TestGitHubActionKeepsOneComment(t *testing.T) {
+func TestGitHubActionKeepsOneCommentForEachJob(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, nil)
-	for gh, want := range map[string]string{
-		`[ "$2" = --paginate ] || echo "$@"`:                         "POST repos/o/r/issues/7/comments --field body=@out/comment.md",
-		`if [ "$2" = --paginate ]; then echo 41; else echo "$@"; fi`: "PATCH repos/o/r/issues/comments/41 --field body=@out/comment.md",
-		`false`: "::warning::The comment could not be posted",
+	p := newProject(t, map[string]string{"out/comment.md": "verdict\n"})
+	// The one earlier comment is that of the job "old".
+	const gh = `case $2,$5 in --paginate,*"job old -->"*) echo 41 ;; --paginate,*) ;; *) echo "$@" ;; esac`
+	for _, c := range []struct{ job, gh, want string }{
+		{"new", gh, "POST repos/o/r/issues/7/comments --field body=@out/comment.md"},
+		{"old", gh, "PATCH repos/o/r/issues/comments/41 --field body=@out/comment.md"},
+		{"any", "false", "::warning::The comment could not be posted"},
 	} {
-		o, _, _ := p.actionStep("Comment", map[string]string{"NUMBER": "7", "FOLDER": "out"}, "GITHUB_REPOSITORY=o/r", "BASH_FUNC_gh%%=() { "+gh+"\n}")
-		o.want(0, want)
+		o, _, _ := p.actionStep("Comment", map[string]string{"NUMBER": "7", "FOLDER": "out", "NAME": c.job}, "GITHUB_REPOSITORY=o/r", "BASH_FUNC_gh%%=() { "+c.gh+"\n}")
+		o.want(0, c.want)
+		wantIn(t, readFile(t, p.root, "out/comment.md"), "<!-- tensorbench job "+c.job+" -->")
 	}
+	_, _, summary := p.actionStep("Link the report", map[string]string{"URL": "https://example.com/1", "FOLDER": "out"})
+	wantIn(t, summary, "](https://example.com/1)")
+	wantIn(t, readFile(t, p.root, "out/comment.md"), "](https://example.com/1)")
 }
 
 type gitLabJob struct {

@@ -31,7 +31,9 @@ is settled or the budget is spent. With no packages named, it gates every module
 It exits with 0 for a pass, 1 for a regression, 2 for an error or a benchmark
 that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 		Example: `  tensorbench gate
-  tensorbench gate --base v1.2.0 --threshold 5% --budget 2m --bench Encode ./codec`,
+  tensorbench gate --base v1.2.0 --threshold 5% --budget 2m --bench Encode ./codec
+  tensorbench gate --base v1.1.0 --head v1.2.0
+  tensorbench gate --base HEAD --head-build-flag=-pgo=cpu.pprof`,
 		Args: packageArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if save != "" {
@@ -45,6 +47,7 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 			if err != nil {
 				return err
 			}
+			opts.leaveToPolicy(cmd)
 			outcome, err := gate.Run(cmd.Context(), opts.options(args, progress))
 			progress.clear()
 			if err != nil {
@@ -68,9 +71,16 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 	flags.StringVar(&opts.Base, "base", "", "compare with the merge base with this `revision` (default: the pull request's target, or the main branch)")
 	flags.StringVar(&save, "save", "", "write base.txt and head.txt, as benchmark text, and the profiles to this `folder`")
 	flags.StringVar(&opts.PolicyFile, "policy", "", "the policy `file` (default: "+policy.FileName+", here or above)")
-	flags.BoolVar(&opts.All, "all", false, "measure every benchmark, also those that the change does not reach")
+	flags.BoolVar(&opts.All, "all", false, allUsage)
 	flags.BoolVar(&opts.Tests, "tests", false, "also compare the tests that execute edited functions without a benchmark")
-	completeRevisions(cmd, "base")
+	flags.StringVar(&opts.Head, "head", "", "measure this `revision` instead of the working tree")
+	flags.BoolVar(&opts.ExactBase, "exact-base", false, "compare with --base itself, and not with the merge base")
+	flags.BoolVar(&opts.AsWritten, "as-written", false, "where the change edits a benchmark, let each side run its own version")
+	for side, name := range []string{"base", "head"} {
+		flags.StringArrayVar(&opts.Sides[side].Flags, name+"-build-flag", nil, "a `flag` of go build for the "+name+" alone; may be repeated")
+		flags.Var((*variables)(&opts.Sides[side].Env), name+"-env", "a `NAME=value` for the build and the benchmarks of the "+name+" alone; may be repeated")
+	}
+	completeRevisions(cmd, "base", "head")
 	addAllowRemovedFlag(cmd, &opts.AllowRemoved)
 	opts.addInstruments(cmd)
 	opts.add(cmd, time.Minute)

@@ -94,6 +94,6 @@ drifted. Runs from different machines or toolchains are never compared with each
 	store.add(cmd, "")
 	addThresholdFlag(cmd, &thresholds)
 	addFormatFlag(cmd, &format)
-	cmd.AddCommand(newHistoryRecordCommand(), newHistoryImportCommand())
+	cmd.AddCommand(newHistoryRecordCommand(), newHistoryImportCommand(), newHistoryBackfillCommand())
 	return cmd
 }

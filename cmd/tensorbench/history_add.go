@@ -41,6 +41,8 @@ hash or tag in its name. It stores all files or none, and each only once.`,
 	})
 }
 
+const machineUsage = "a `name` that tells this machine from others with the same CPU"
+
 // adder turns files into runs of the history.
 type adder struct {
 	// current says that what a file does not tell is as it is here and now.
@@ -55,7 +57,7 @@ func (a *adder) command(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(&a.commit, "commit", "", "the `revision` that was measured")
 	cmd.Flags().StringVar(&a.time, "time", "", "its `date`, such as 2026-01-31, if git does not know the commit")
 	cmd.Flags().StringVar(&a.toolchain, "toolchain", "", "the `version` of Go that built it")
-	cmd.Flags().StringVar(&a.machineName, "machine", "", "a `name` that tells this machine from others with the same CPU")
+	cmd.Flags().StringVar(&a.machineName, "machine", "", machineUsage)
 	completeRevisions(cmd, "commit")
 	a.store.add(cmd, "")
 	return cmd

@@ -74,7 +74,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newGateCommand(), newCompareCommand(), newMergeCommand(), newCalibrateCommand(), newAuditCommand(), newBisectCommand(),
+	root.AddCommand(newRunCommand(), newGateCommand(), newWatchCommand(), newCompareCommand(), newMergeCommand(), newCalibrateCommand(), newAuditCommand(), newBisectCommand(),
 		newHistoryCommand(), newReportCommand(), newRooflineCommand(), newDataCommand(), newCkptCommand())
 	return root
 }

@@ -72,3 +72,11 @@ func (p *progress) clear() {
 func (p *progress) draw(line string) {
 	fmt.Fprintf(p.out, "\r%-*.*s\r", p.columns-1, p.columns-1, line)
 }
+
+// inPassing keeps the steps of one of many runs out of the log.
+func inPassing(show func(plan.Progress)) func(plan.Progress) {
+	return func(state plan.Progress) {
+		state.Transient = true
+		show(state)
+	}
+}

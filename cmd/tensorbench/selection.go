@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -63,6 +64,11 @@ func (f *countingFlags) counter() string {
 	return f.name
 }
 
+const (
+	allUsage    = "measure every benchmark, also those that the change does not reach"
+	memoryUsage = "also gate the peak of live memory, and leaked bytes, goroutines and files"
+)
+
 // samplingFlags are shared by the commands that take paired samples.
 type samplingFlags struct {
 	gate.Options
@@ -80,8 +86,14 @@ func (f *samplingFlags) add(cmd *cobra.Command, budget time.Duration) {
 
 func (f *samplingFlags) addInstruments(cmd *cobra.Command) {
 	f.counting.add(cmd)
-	cmd.Flags().BoolVar(&f.Memory, "memory", false, "also gate the peak of live memory, and leaked bytes, goroutines and files")
+	cmd.Flags().BoolVar(&f.Memory, "memory", false, memoryUsage)
 	cmd.Flags().StringVar(&f.Profiles, "profiles", "", "the `folder` for the profiles of regressions (default: in the user's cache)")
+}
+
+// leaveToPolicy lets the policy file set what no flag has.
+func (f *samplingFlags) leaveToPolicy(cmd *cobra.Command) {
+	given, from := cmd.Flags().Changed, &f.FromPolicy
+	from.Budget, from.Memory, from.Tests, from.Counter = !given("budget"), !given("memory"), !given("tests"), !given("instructions") && !given("counter")
 }
 
 // cacheFolder is outside the user's tree. A benchmark's newer profiles replace its older ones there.
@@ -130,5 +142,19 @@ func (d *duration) Set(text string) error {
 		return fmt.Errorf("write a positive time with its unit, such as 30s or 2m")
 	}
 	*d = duration(value)
+	return nil
+}
+
+// variables is a flag that collects NAME=value.
+type variables []string
+
+func (v *variables) Type() string   { return "variable" }
+func (v *variables) String() string { return strings.Join(*v, " ") }
+
+func (v *variables) Set(text string) error {
+	if strings.Index(text, "=") < 1 {
+		return errors.New("write NAME=value, such as GOAMD64=v3")
+	}
+	*v = append(*v, text)
 	return nil
 }

@@ -43,7 +43,10 @@ func (g *gate) finish(open []*finding) string {
 func (g *gate) command(pattern string, memory, counts bool, last ...string) string {
 	args := []string{fmt.Sprintf("tensorbench gate --base %.12s", g.snapshot.Trees[plan.Base].Commit), "--bench", plan.ShellQuote(pattern)}
 	if g.Head != "" {
-		args[0] = fmt.Sprintf("git checkout %.12s && %s", g.Head, args[0])
+		args[0] += fmt.Sprintf(" --head %.12s", g.snapshot.Trees[plan.Head].Commit)
+	}
+	if g.ExactBase {
+		args[0] += " --exact-base"
 	}
 	args = append(args, g.judgingFlags(memory, counts)...)
 	if g.PolicyFile != "" {
@@ -73,8 +76,18 @@ func (g *gate) judgingFlags(memory, counts bool) []string {
 	if g.Short {
 		args = append(args, "--short")
 	}
-	for _, flag := range g.BuildFlags {
-		args = append(args, plan.ShellQuote("--build-flag="+flag))
+	if g.AsWritten {
+		args = append(args, "--as-written")
+	}
+	repeat := func(name string, values []string) {
+		for _, value := range values {
+			args = append(args, plan.ShellQuote(name+"="+value))
+		}
+	}
+	repeat("--build-flag", g.BuildFlags)
+	for side, prefix := range []string{"--base", "--head"} {
+		repeat(prefix+"-build-flag", g.Sides[side].Flags)
+		repeat(prefix+"-env", g.Sides[side].Env)
 	}
 	return args
 }

@@ -15,6 +15,14 @@ import (
 // AnyCounter is the Options.Counter that takes the fastest one that works here.
 const AnyCounter = counter.Auto
 
+// chooseCounter fails if the one that is asked for does not work.
+func (g *gate) chooseCounter() (err error) {
+	if g.Counter != "" {
+		g.Counter, err = counter.Choose(g.Counter)
+	}
+	return err
+}
+
 func (g *gate) counts() *counts.Instrument {
 	return &counts.Instrument{Request: g.Request, Counter: g.Counter, Workers: g.pool, Log: g.log}
 }
@@ -23,7 +31,7 @@ func (g *gate) counts() *counts.Instrument {
 // It returns benchmark text, in which one that could not be counted has failed.
 func Count(ctx context.Context, opts Options, repeats int) ([]byte, error) {
 	var text bytes.Buffer
-	opts.All = true
+	opts.All, opts.NoPolicy = true, true
 	err := open(ctx, opts, snapshot.OfItself, func(g *gate) error {
 		instrument := g.counts()
 		instrument.Repeats = repeats

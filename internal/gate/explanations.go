@@ -5,14 +5,17 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tensorbench/tensorbench/internal/gate/explain"
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/results"
 )
 
-// explain adds its reasons to each regression, and the command that shows it again. Profiles get a fifth of the budget's length.
+// explain finds the reasons of each regression. Profiles get a fifth of the budget's length.
 func (g *gate) explain(ctx context.Context, findings []*finding) error {
-	var regressions []explain.Finding
+	var snapshots []*plan.Snapshot
+	regressions := map[*plan.Snapshot][]explain.Finding{}
 	for _, f := range findings {
 		regression := explain.Finding{Case: f.Case, Timing: f.timing, Counts: f.counted}
 		for i, row := range f.rows {
@@ -23,18 +26,19 @@ func (g *gate) explain(ctx context.Context, findings []*finding) error {
 				regression.Rows = append(regression.Rows, &f.explained[i])
 			}
 		}
-		regressions = append(regressions, regression)
-	}
-	explainer := &explain.Explainer{Request: g.Request, Snapshot: g.snapshot, Compiler: g.builder, Workers: g.pool, Clock: g.clock, Log: g.log, Folder: g.Profiles}
-	err := explainer.Explain(ctx, regressions, g.Budget/5)
-	for _, f := range findings {
-		for i, row := range f.rows {
-			if row.Verdict == results.Regressed {
-				f.rows[i].Note = joinLines(f.explained[i].Note, row.Note, "to reproduce: "+g.reproduce(f.Case, row.Unit))
+		if s := f.Package.Snapshot; len(regression.Rows) > 0 {
+			if regressions[s] = append(regressions[s], regression); !slices.Contains(snapshots, s) {
+				snapshots = append(snapshots, s)
 			}
 		}
 	}
-	return err
+	for _, s := range snapshots {
+		explainer := &explain.Explainer{Request: g.Request, Snapshot: s, Compiler: g.builder, Workers: g.pool, Clock: g.clock, Log: g.log, Folder: g.Profiles}
+		if err := explainer.Explain(ctx, regressions[s], g.Budget/5/time.Duration(len(snapshots))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func joinLines(lines ...string) string {

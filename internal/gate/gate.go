@@ -3,6 +3,7 @@
 //	snapshot    copies both sides, and lists the files that differ
 //	catalog     finds the modules, the packages and their benchmark functions
 //	reach       lists the benchmarks, and finds those that the change gets to
+//	equalwork   gives both sides one version of each benchmark that the change edits
 //	coverage    finds the edited functions that no benchmark executes
 //	standin     finds tests that execute those, if they are asked for
 //	instrument  measures the benchmarks and tests: counts and memory if they are asked for, and then timing
@@ -13,6 +14,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -26,7 +28,6 @@ import (
 	"github.com/tensorbench/tensorbench/internal/gate/reach"
 	"github.com/tensorbench/tensorbench/internal/gate/snapshot"
 	"github.com/tensorbench/tensorbench/internal/gate/workers"
-	"github.com/tensorbench/tensorbench/internal/gate/workers/counter"
 	"github.com/tensorbench/tensorbench/internal/sys/checkout"
 	"github.com/tensorbench/tensorbench/internal/sys/proc"
 	"github.com/tensorbench/tensorbench/internal/sys/scratch"
@@ -35,13 +36,14 @@ import (
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
 
-// Options describe one run of the gate. With Request.Head, no policy applies. A Timeout of 0 is derived from Budget.
+// Options describe one run of the gate. A Timeout of 0 is derived from Budget.
 type Options struct {
 	plan.Request
 	Thresholds   rule.Thresholds
 	Budget       time.Duration // for all sampling
 	All          bool          // measures what the change does not reach, too
 	AllowRemoved bool
+	AsWritten    bool                // compares edited benchmarks as each side has them
 	Memory       bool                // adds the peak and leak rows
 	Counter      string              // adds the rows of instructions, if set
 	PolicyFile   string              // empty means the repository's own, if it has one
@@ -51,6 +53,11 @@ type Options struct {
 
 	Shard     *record.Shard      // nil means the whole run; the gate fills in its Plan
 	Durations map[string]float64 // an earlier run's Seconds, which balance the shards
+
+	// NoPolicy leaves out the policy file and the commits' trailers.
+	NoPolicy bool
+	// FromPolicy says which settings the user has left to the policy. It always names the packages, if the request has none.
+	FromPolicy struct{ Budget, Memory, Counter, Tests bool }
 
 	// Unit, if set, is the only one that is gated, so no time is spent on settling others.
 	Unit string
@@ -73,9 +80,10 @@ type gate struct {
 	builder  *build.Builder
 	tracer   *coverage.Tracer
 	pool     *workers.Pool
+	ignoring bool // the policy has left out a benchmark
 }
 
-// Run compares the working tree with its merge base. A benchmark that fails is
+// Run compares the head with its base. A benchmark that fails is
 // a row of the outcome; an error means that there is no verdict at all.
 func Run(ctx context.Context, opts Options) (*Outcome, error) { return run(ctx, opts, snapshot.Take) }
 
@@ -93,6 +101,9 @@ func (g *gate) decide(ctx context.Context) (*Outcome, error) {
 		return nil, err
 	}
 	cases, err := g.find(ctx)
+	if err == nil {
+		cases, err = g.equalise(ctx, cases)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -136,22 +147,10 @@ func open(ctx context.Context, opts Options, take snapshotter, work func(*gate) 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	g := &gate{Options: opts, policy: new(policy.Policy), log: &plan.Log{Show: opts.Progress}, clock: proc.StartClock(ctx)}
-	if g.Timeout == 0 {
-		g.Timeout = max(g.Budget/2, 10*time.Second)
-	}
-	if err := plan.CheckPattern(g.Bench); err != nil {
+	if err := cmp.Or(plan.CheckPattern(g.Bench), g.chooseCounter()); err != nil {
 		return err
 	}
-	if g.Counter != "" {
-		var err error
-		if g.Counter, err = counter.Choose(g.Counter); err != nil {
-			return err
-		}
-	}
 	repo, err := checkout.Open(ctx, g.Dir)
-	if err == nil && g.Head == "" {
-		err = g.loadPolicy(repo)
-	}
 	if err != nil {
 		return err
 	}
@@ -163,9 +162,14 @@ func open(ctx context.Context, opts Options, take snapshotter, work func(*gate) 
 	if g.snapshot, err = take(ctx, repo, g.Request, folder.Path, g.log); err != nil {
 		return err
 	}
+	if err := g.loadPolicy(ctx); err != nil {
+		return err
+	}
+	g.Timeout = cmp.Or(g.Timeout, max(g.Budget/2, 10*time.Second))
 	if g.catalog, err = catalog.Read(ctx, g.snapshot, g.Request, g.log); err != nil {
 		return err
 	}
+	g.catalog.Benchmarks, g.catalog.Tests = keepFunctions(g.catalog.Benchmarks, g.heeds), keepFunctions(g.catalog.Tests, g.heeds)
 	g.builder = build.New(slices.Concat(g.catalog.Benchmarks, g.catalog.Tests), g.BuildFlags, g.snapshot.Changes)
 	g.pool = &workers.Pool{Builder: g.builder, Clock: g.clock, Log: g.log, Short: g.Short}
 	defer g.pool.Close()
@@ -177,16 +181,21 @@ func (g *gate) timing() *timing.Instrument {
 	return &timing.Instrument{Workers: g.pool, Builder: g.builder, Log: g.log, Bench: g.Bench, Timeout: g.Timeout}
 }
 
-// find returns all cases, also those of other shards.
-func (g *gate) find(ctx context.Context) ([]*plan.Case, error) {
-	finder := &reach.Finder{
+func (g *gate) finder() *reach.Finder {
+	return &reach.Finder{
 		Request: g.Request, Snapshot: g.snapshot, Compiler: g.builder, Workers: g.pool, Clock: g.clock, Log: g.log,
 		Policy: g.policy, All: g.All, Budget: g.Budget, Cache: g.Cache,
 	}
+}
+
+// find returns all cases, also those of other shards.
+func (g *gate) find(ctx context.Context) ([]*plan.Case, error) {
+	finder := g.finder()
 	if g.Shard != nil {
 		finder.Divide = g.divide
 	}
 	cases, err := finder.Find(ctx, g.catalog.Benchmarks)
+	cases = slices.DeleteFunc(cases, func(c *plan.Case) bool { return c.Name() != "" && !g.heeds(c.Package.Path, c.Name()) })
 	if err == nil && !g.Tests && !slices.ContainsFunc(cases, func(c *plan.Case) bool { return !c.Broken }) {
 		err = g.nothingRan()
 	}

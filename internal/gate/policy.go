@@ -1,37 +1,95 @@
 package gate
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
-	"github.com/tensorbench/tensorbench/internal/sys/checkout"
 	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 	"github.com/tensorbench/tensorbench/internal/verdict/policy"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
 
-// loadPolicy reads the working tree's policy, so that a change can declare its own renames.
-func (g *gate) loadPolicy(repo *checkout.Repo) (err error) {
-	path := g.PolicyFile
-	for dir := repo.Dir; path == ""; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(repo.Root, dir, policy.FileName)); err == nil {
-			up, _ := filepath.Rel(repo.Dir, dir)
-			path = filepath.Join(g.Dir, up, policy.FileName)
+// loadPolicy reads the head's policy, so that a change can declare its own renames, and the trailers of the commits under test.
+func (g *gate) loadPolicy(ctx context.Context) error {
+	if g.NoPolicy {
+		return nil
+	}
+	if err := g.readPolicyFile(); err != nil {
+		return err
+	}
+	base, head := g.snapshot.Trees[plan.Base].Commit, cmp.Or(g.snapshot.Trees[plan.Head].Commit, "HEAD")
+	if base == "" {
+		return nil
+	}
+	commits, err := g.snapshot.Repo.Messages(ctx, base, head)
+	for _, commit := range commits {
+		for _, warning := range g.policy.Accept(commit[0], commit[1]) {
+			g.log.Warn("%s", warning)
+		}
+	}
+	return err
+}
+
+func (g *gate) readPolicyFile() (err error) {
+	repo, file, shown, up := g.snapshot.Repo, g.PolicyFile, g.PolicyFile, "."
+	root := repo.Root
+	if g.Head != "" {
+		root = g.snapshot.Trees[plan.Head].Root
+	}
+	for dir := repo.Dir; file == ""; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(root, dir, policy.FileName)); err == nil {
+			up, _ = filepath.Rel(repo.Dir, dir)
+			file, shown = filepath.Join(root, dir, policy.FileName), filepath.Join(g.Dir, up, policy.FileName)
 		} else if dir == "." {
 			return nil
 		}
 	}
-	if g.policy, err = policy.Load(path); err != nil {
+	if g.policy, err = policy.LoadAs(file, shown); err != nil {
 		return err
 	}
-	g.Memory = g.Memory || g.policy.NeedsMemoryPass()
 	for _, warning := range g.policy.Expired(time.Now()) {
 		g.log.Warn("%s", warning)
 	}
+	return g.takeSettings(g.policy.Settings, filepath.ToSlash(up))
+}
+
+// takeSettings fills in what the user has left open. up leads to the folder from which the packages are named.
+func (g *gate) takeSettings(s policy.Settings, up string) error {
+	if len(g.Packages) == 0 {
+		for _, pattern := range s.Packages {
+			if strings.HasPrefix(pattern, ".") && up != "." {
+				pattern = path.Join(up, pattern)
+			}
+			g.Packages = append(g.Packages, pattern)
+		}
+	}
+	if g.FromPolicy.Budget {
+		g.Budget = cmp.Or(s.Budget, g.Budget)
+	}
+	g.Memory = g.Memory || g.FromPolicy.Memory && s.Memory || g.policy.NeedsMemoryPass()
+	if g.Tests = g.Tests || g.FromPolicy.Tests && s.Tests; !g.FromPolicy.Counter || !s.Instructions {
+		return nil
+	}
+	g.Counter = AnyCounter
+	if err := g.chooseCounter(); err != nil {
+		return fmt.Errorf("%s asks for instructions, which --instructions=false leaves out: %w", g.policy.Path, err)
+	}
 	return nil
+}
+
+// heeds reports whether the policy leaves a benchmark in the gate.
+func (g *gate) heeds(pkg, name string) bool {
+	ignored := g.policy.Ignores(pkg, name)
+	g.ignoring = g.ignoring || ignored
+	return !ignored
 }
 
 // ruleFor says how a row is judged.
@@ -53,9 +111,9 @@ func (g *gate) warnOfEditedRules(cases []*plan.Case) {
 	repo := g.snapshot.Repo
 	inUse, _ := filepath.Abs(g.policy.Path)
 	inUse, _ = filepath.EvalSymlinks(inUse)
-	for _, path := range g.snapshot.Changes {
-		if filepath.Base(path) == policy.FileName || filepath.Join(repo.Root, path) == inUse {
-			g.log.Warn("this change edits the policy, %s; the gate follows the edited one", path)
+	for _, name := range g.snapshot.Changes {
+		if !g.NoPolicy && (path.Base(name) == policy.FileName || filepath.Join(repo.Root, name) == inUse) {
+			g.log.Warn("this change edits the policy, %s; the gate follows the edited one", name)
 		}
 	}
 	var all, unlisted []benchtext.ID
@@ -63,12 +121,6 @@ func (g *gate) warnOfEditedRules(cases []*plan.Case) {
 		all = append(all, benchtext.ID{Package: c.Package.Path, Name: c.Name()})
 		if c.RuledOut {
 			unlisted = append(unlisted, all[len(all)-1])
-		}
-		if base := c.Package.Targets[plan.Base]; c.Reached() && c.Comparable() {
-			path := filepath.ToSlash(base.Tree.Relative(base.Function(c.Function(plan.Base)).File))
-			if _, edited := slices.BinarySearch(g.snapshot.Changes, path); edited {
-				g.log.Warn("this change edits the benchmarks' own source, %s, so the two sides may not do the same work", path)
-			}
 		}
 	}
 	whole := len(g.Packages) == 0 || slices.Equal(g.Packages, []string{"./..."})

@@ -26,7 +26,7 @@ import (
 // describeRun notes what is compared, before any benchmark can write to the copies.
 func (g *gate) describeRun(ctx context.Context) (run *record.Run, err error) {
 	trees := g.snapshot.Trees
-	run = &record.Run{Base: trees[plan.Base].Commit, Head: g.Head, Time: time.Now().UTC().Truncate(time.Second), Shard: g.Shard, Counter: g.Counter}
+	run = &record.Run{Base: trees[plan.Base].Commit, Head: trees[plan.Head].Commit, Time: time.Now().UTC().Truncate(time.Second), Shard: g.Shard, Counter: g.Counter}
 	for _, p := range slices.Concat(g.catalog.Benchmarks, g.catalog.Tests) {
 		for side, version := range [2]*string{&run.BaseToolchain, &run.Toolchain} {
 			if t := p.Targets[side]; t != nil && (*version == "" || !p.Nested) {
@@ -88,11 +88,16 @@ func (g *gate) record(run *record.Run, findings []*finding) *record.Record {
 			if own[i].Evidence = cmp.Or(own[i].Evidence, results.Measured); i >= len(f.readings) {
 				continue
 			}
-			if d := g.detail(f, i, own[i]); d.Samples != nil || d.Heap != nil || d.Causes != nil || d.Reasons != nil || d.Declared != nil {
+			d := g.detail(f, i, own[i])
+			if own[i].Verdict == results.Regressed {
+				d.Accept, d.Remark = g.policy.Acceptance(f.Package.Path, f.Name(), own[i], own), own[i].Note
+				own[i].Note = joinLines(f.explained[i].Note, own[i].Note, "to reproduce: "+g.reproduce(f.Case, own[i].Unit))
+			}
+			if d.Samples != nil || d.Heap != nil || d.Causes != nil || d.Reasons != nil || d.Declared != nil {
 				details = append(details, d)
 			}
 		}
-		if slices.ContainsFunc(own, func(row results.Row) bool { return row.Gated && row.Verdict == results.Inconclusive }) {
+		if f.Unequal == "" && slices.ContainsFunc(own, func(row results.Row) bool { return row.Gated && row.Verdict == results.Inconclusive }) {
 			unfinished = append(unfinished, f)
 		}
 		rows = append(rows, own...)

@@ -57,7 +57,7 @@ func (g *gate) judge(cases []*plan.Case, evidence []map[*plan.Case]*plan.Evidenc
 			count.Evidence = verdict.Excused(count.Evidence, time.Evidence)
 		}
 		for _, r := range f.readings {
-			row := results.Row(verdict.Judge[results.Verdict, results.Evidence](c.Package.Path, f.printed, r.Evidence))
+			row := results.Row(verdict.Judge[results.Verdict, results.Evidence, results.Excuse](c.Package.Path, f.printed, r.Evidence))
 			if row.Evidence = results.Measured; r.Skipped {
 				row.Evidence = results.Unreached
 			}
@@ -80,6 +80,8 @@ func (g *gate) complete(f *finding) (readings []plan.Reading) {
 	switch {
 	case f.failure != "":
 		whole.Failed, whole.Note = true, f.failure
+	case f.Unequal != "":
+		whole.Note = f.Unequal
 	case f.NotRun:
 		whole.Note = "there was no time to run it once" + plan.MoreBudget
 	case f.Slow > 0:
@@ -153,5 +155,8 @@ func (g *gate) unmeasured(c *plan.Case, unit string) verdict.Evidence {
 
 // nothingRan is the error for a run without a row, which must not pass.
 func (g *gate) nothingRan() error {
+	if g.ignoring {
+		g.log.Warn("%s ignores some benchmarks", g.policy.Path)
+	}
 	return errors.New(strings.Join(append([]string{plan.NoMatch(g.Bench, g.Packages).Error()}, g.log.Warnings()...), "\n"))
 }

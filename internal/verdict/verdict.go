@@ -5,6 +5,8 @@
 package verdict
 
 import (
+	"math"
+
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/internal/verdict/stats"
 )
@@ -31,8 +33,8 @@ type Evidence struct {
 }
 
 // Row has the fields of results.Row, which it converts to. That package
-// calls Judge, so it cannot be imported here, and lends its two string types instead.
-type Row[Verdict, Basis ~string] struct {
+// calls Judge, so it cannot be imported here, and lends its string types instead.
+type Row[Verdict, Basis, Excuse ~string] struct {
 	Package    string
 	Name       string
 	Unit       string
@@ -45,6 +47,8 @@ type Row[Verdict, Basis ~string] struct {
 	Verdict    Verdict
 	Evidence   Basis
 	Gated      bool
+	Excuse     Excuse
+	Floor      float64
 	Detectable *float64
 	Note       string
 }
@@ -52,7 +56,7 @@ type Row[Verdict, Basis ~string] struct {
 // Excused returns the evidence of a count, as it stands beside that of the same benchmark's time.
 // More instructions can be faster ones, so a count does not fail a benchmark that has surely improved.
 func Excused(count, time Evidence) Evidence {
-	judged := func(e Evidence) string { return Judge[string, string]("", "", e).Verdict }
+	judged := func(e Evidence) string { return Judge[string, string, string]("", "", e).Verdict }
 	if count.Excused = judged(time) == rule.Improved && (judged(count) == rule.Regressed || judged(count) == rule.Inconclusive); count.Excused {
 		count.Note = "it does not fail for its count, since its time has improved"
 	}
@@ -60,8 +64,8 @@ func Excused(count, time Evidence) Evidence {
 }
 
 // Judge gives the row of that evidence.
-func Judge[Verdict, Basis ~string](pkg, name string, e Evidence) Row[Verdict, Basis] {
-	row := Row[Verdict, Basis]{Package: pkg, Name: name, Unit: e.Unit, N: e.Estimate.N, Gated: e.Rule.Gated && !e.Excused, Note: e.Note}
+func Judge[Verdict, Basis, Excuse ~string](pkg, name string, e Evidence) Row[Verdict, Basis, Excuse] {
+	row := Row[Verdict, Basis, Excuse]{Package: pkg, Name: name, Unit: e.Unit, N: e.Estimate.N, Gated: e.Rule.Gated && !e.Excused, Note: e.Note}
 	sampled := e.Estimate.N > 0
 	switch {
 	case e.Failed:
@@ -87,6 +91,9 @@ func Judge[Verdict, Basis ~string](pkg, name string, e Evidence) Row[Verdict, Ba
 		}
 		if row.Verdict == rule.Inconclusive && row.Gated {
 			row.Detectable = e.Rule.Detectable(e.Estimate)
+		}
+		if moved := math.Abs(e.Estimate.Head - e.Estimate.Base); row.Verdict == rule.Unchanged && moved > e.Rule.Threshold*math.Abs(e.Estimate.Base) && moved < e.Rule.Floor {
+			row.Floor = e.Rule.Floor
 		}
 	}
 	return row

@@ -31,8 +31,8 @@ type Finding struct {
 	sinceRun, firstRun, lastRun int32
 }
 
-// Runs returns the indexes of the runs at First and at Last.
-func (f Finding) Runs() (first, last int) { return int(f.firstRun), int(f.lastRun) }
+// Runs returns the indexes of the last run before it, which may be -1, and of the run at Last.
+func (f Finding) Runs() (since, last int) { return int(f.sinceRun), int(f.lastRun) }
 
 // analysis holds what all series share.
 type analysis struct {

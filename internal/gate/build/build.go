@@ -63,13 +63,13 @@ func (b *Builder) lock(t *plan.Target) (_ *build, err error) {
 	return one, err
 }
 
-func (b *Builder) commonFlags() []string {
-	return append([]string{"-buildvcs=false", fmt.Sprintf("-trimpath=%t", !b.keepPaths)}, b.flags...)
+func (b *Builder) commonFlags(t *plan.Target) []string {
+	return slices.Concat([]string{"-buildvcs=false", fmt.Sprintf("-trimpath=%t", !b.keepPaths)}, b.flags, t.Tree.Own.Flags)
 }
 
 func (b *Builder) arguments(t *plan.Target, one *build, layout int, command, last []string) ([]string, error) {
 	overlay, err := writeOverlay(t, one, layout)
-	return slices.Concat(command, b.commonFlags(), []string{"-overlay", overlay}, last, []string{t.ImportPath}), err
+	return slices.Concat(command, b.commonFlags(t), []string{"-overlay", overlay}, last, []string{t.ImportPath}), err
 }
 
 func (b *Builder) goCommand(ctx context.Context, t *plan.Target, one *build, layout int, env []string, command []string, last ...string) ([]byte, error) {
@@ -112,7 +112,7 @@ func (b *Builder) Compile(ctx context.Context, t *plan.Target) (archives []plan.
 
 // Export returns the archive of the target's package alone.
 func (b *Builder) Export(ctx context.Context, t *plan.Target) (plan.Archive, error) {
-	out, err := t.Tree.Go(ctx, t.Work, slices.Concat([]string{"list", "-export", "-f={{.Export}}"}, b.commonFlags(), []string{t.ImportPath})...)
+	out, err := t.Tree.Go(ctx, t.Work, slices.Concat([]string{"list", "-export", "-f={{.Export}}"}, b.commonFlags(t), []string{t.ImportPath})...)
 	return plan.Archive{ImportPath: t.ImportPath, File: strings.TrimSpace(string(out))}, err
 }
 

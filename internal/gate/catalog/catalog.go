@@ -33,6 +33,8 @@ type side struct {
 	named   map[string]bool // the folder and the path of each package that the patterns match
 	missing []*listed       // patterns that name no package
 	broken  map[string]error
+	// importers holds the folders whose code, and not only whose tests, import each package.
+	importers map[string][]string
 }
 
 // entry is a package on one side.
@@ -49,7 +51,7 @@ func Read(ctx context.Context, s *plan.Snapshot, req plan.Request, log *plan.Log
 	var errs [2]error
 	var wg sync.WaitGroup
 	for i, tree := range s.Trees {
-		sides[i] = &side{Tree: tree, req: req, repo: s.Repo, log: log, changes: s.Changes, named: map[string]bool{}, broken: map[string]error{}}
+		sides[i] = &side{Tree: tree, req: req, repo: s.Repo, log: log, changes: s.Changes, named: map[string]bool{}, broken: map[string]error{}, importers: map[string][]string{}}
 		sides[i].entries, sides[i].tests, sides[i].code = map[string]*entry{}, map[string]*entry{}, map[string]*entry{}
 		wg.Go(func() { errs[i] = sides[i].read(ctx) })
 	}
@@ -67,6 +69,10 @@ func Read(ctx context.Context, s *plan.Snapshot, req plan.Request, log *plan.Log
 		Benchmarks: join(sides, func(s *side) map[string]*entry { return s.entries }),
 		Tests:      join(sides, func(s *side) map[string]*entry { return s.tests }),
 		Code:       join(sides, func(s *side) map[string]*entry { return s.code }),
+		Helpers:    sides[plan.Head].helpers(),
+	}
+	for _, p := range c.Benchmarks {
+		p.Snapshot = s
 	}
 	for _, p := range c.Tests {
 		p.Tests = true
@@ -154,7 +160,8 @@ func (s *side) readModule(ctx context.Context, m *module) error {
 	}
 	newEntry := func(l *listed, functions []plan.Function) *entry {
 		return &entry{nested: m.nested, Target: &plan.Target{
-			Tree: s.Tree, Toolchain: toolchain, Work: work, Functions: functions, Files: l.sourceFiles(),
+			Tree: s.Tree, Toolchain: toolchain, Work: work, Functions: functions,
+			Files: l.paths(l.GoFiles, l.CgoFiles, l.SFiles), TestFiles: l.paths(l.TestGoFiles, l.XTestGoFiles),
 			ImportPath: l.ImportPath, Name: l.Name, Dir: l.Dir, ModulePath: l.Module.Path, ModuleDir: l.Module.Dir,
 		}}
 	}
@@ -162,6 +169,9 @@ func (s *side) readModule(ctx context.Context, m *module) error {
 		key, own := s.Relative(l.Dir+string(filepath.Separator)), l.Module != nil && s.owns(l)
 		if own && l.ForTest == "" && !strings.HasSuffix(l.ImportPath, ".test") && checkout.Within(l.Module.Dir, l.Dir) && s.code[key] == nil {
 			s.code[key] = newEntry(l, nil)
+			for _, imported := range l.Imports {
+				s.importers[imported] = append(s.importers[imported], s.Slashed(l.Dir))
+			}
 		}
 		if l.DepOnly || l.ForTest != "" || len(l.Match) == 0 {
 			continue

@@ -22,7 +22,7 @@ func exposure(sides [2]*side, entries [2]*entry, changes []string) plan.Exposure
 	}
 	usesC := slices.ContainsFunc(head.inputs, func(l *listed) bool { return sides[plan.Head].owns(l) && len(l.CgoFiles) > 0 })
 	e := plan.Exposure{Affected: affected(sides, entries, changes)}
-	e.Total = base.Toolchain.Version != head.Toolchain.Version || base.godebug != head.godebug || base.ImportPath != head.ImportPath ||
+	e.Total = base.Toolchain.Version != head.Toolchain.Version || base.godebug != head.godebug || base.ImportPath != head.ImportPath || !base.Tree.Own.Equal(head.Tree.Own) ||
 		slices.ContainsFunc(changes, func(name string) bool {
 			// The linker reads libraries, and the compiler a profile, that go list does not name.
 			return usesC && plan.IsNative(name) || path.Ext(name) == ".pgo"

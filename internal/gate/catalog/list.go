@@ -40,8 +40,8 @@ func (l *listed) nativeFiles() []string {
 	return slices.Concat(l.CgoFiles, l.CFiles, l.CXXFiles, l.MFiles, l.HFiles, l.FFiles, l.SFiles, l.SwigFiles, l.SwigCXXFiles)
 }
 
-func (l *listed) sourceFiles() (paths []string) {
-	for _, name := range slices.Concat(l.GoFiles, l.CgoFiles, l.SFiles) {
+func (l *listed) paths(lists ...[]string) (paths []string) {
+	for _, name := range slices.Concat(lists...) {
 		paths = append(paths, filepath.Join(l.Dir, name))
 	}
 	return paths
@@ -54,7 +54,7 @@ func (s *side) list(ctx context.Context, work plan.Workplace, patterns []string)
 		fields = append(fields, field.Name)
 	}
 	args := []string{"list", "-e", "-deps", "-test", "-buildvcs=false", "-json=" + strings.Join(fields, ",")}
-	out, err := s.Go(ctx, work, slices.Concat(args, s.req.BuildFlags, patterns)...)
+	out, err := s.Go(ctx, work, slices.Concat(args, s.req.BuildFlags, s.Own.Flags, patterns)...)
 	if err != nil {
 		return nil, err
 	}

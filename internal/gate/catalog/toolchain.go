@@ -48,7 +48,7 @@ func (s *side) enter(ctx context.Context, dir string) (work plan.Workplace, t pl
 		s.log.Warn("%s of %s asks for the toolchain %s, but GOTOOLCHAIN=%s overrides that, so it is built with %s; GOTOOLCHAIN=auto follows it",
 			filepath.ToSlash(s.Relative(env.GOMOD)), s.Name, file.Toolchain.Name, env.GOTOOLCHAIN, running)
 	}
-	flags := slices.Concat(splitFlags(env.GOFLAGS), s.req.BuildFlags)
+	flags := slices.Concat(splitFlags(env.GOFLAGS), s.req.BuildFlags, s.Own.Flags)
 	return work, plan.Toolchain{Root: env.GOROOT, Version: env.GOVERSION, LinkFlags: toolFlags(flags, "ldflags"), CompileFlags: toolFlags(flags, "gcflags")}, nil
 }
 

@@ -24,7 +24,11 @@ func (t *Tracer) functionsOf(ctx context.Context, target *plan.Target) ([]functi
 		return nil, err
 	}
 	once, _ := t.binaries.LoadOrStore(binary, sync.OnceValues(func() ([]function, error) {
-		side := slices.Index(t.Snapshot.Trees[:], target.Tree)
+		// Only the head is traced in a further copy.
+		side := plan.Head
+		if target.Tree == t.Snapshot.Trees[plan.Base] {
+			side = plan.Base
+		}
 		return readFunctions(binary, func(file string) string { return t.Snapshot.Locate(side, file) })
 	}))
 	functions, err := once.(func() ([]function, error))()

@@ -134,18 +134,21 @@ func save(p *profile.Profile, path string) error {
 
 // run profiles the same iterations on both sides. Only the CPU is profiled in turns, which would look like waits.
 func (p *profiler) run(ctx context.Context, kind string, r *recording) (err error) {
-	run, env := worker.Run{Wait: 1, Length: p.length / 2}, plan.TimingEnv()
+	run := worker.Run{Wait: 1, Length: p.length / 2}
 	if kind == worker.WaitProfile {
 		run.Length /= 4
 	}
 	run.Iterations = int(min(max(run.Length.Seconds()/max(p.Timing.Paces[plan.Base].PerIteration(), p.Timing.Paces[plan.Head].PerIteration()), 1), 1e9))
 	if kind == worker.HeapProfile {
-		env = append(env, "GODEBUG="+strings.TrimPrefix(os.Getenv("GODEBUG")+",memprofilerate=0", ","))
 		run.Iterations = min(max(run.Iterations/50, 1), maxHeapIterations)
 	}
 	r.iterations = run.Iterations
 	var jobs [2]plan.Job
 	for side := range jobs {
+		env := plan.TimingEnv()
+		if kind == worker.HeapProfile {
+			env = append(env, p.Package.Targets[side].Tree.Debug("memprofilerate=0"))
+		}
 		jobs[side] = plan.Job{Target: p.Package.Targets[side], Env: env, Timeout: p.Timeout, Requests: []worker.Request{{
 			Function: p.Function(side), Pattern: plan.Narrow(p.Bench, p.Function(side)), Runs: map[string]worker.Run{p.Names[side]: run},
 			Siblings: p.Timing.NeedsSiblings, Profile: kind, ProfileFile: r.files[side],

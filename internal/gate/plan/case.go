@@ -42,6 +42,8 @@ type Case struct {
 	Remote bool
 	// Late, if not 0, is the iterations that it took to come to the change.
 	Late int
+	// Opens says that it may have opened a changed file.
+	Opens bool
 	// Test is set for a test or an example that stands in for a benchmark.
 	Test *Test
 	// Elsewhere says that another shard measures it.
@@ -52,6 +54,7 @@ type Case struct {
 	Slow    time.Duration // both sides were stopped after so long
 	NotRun  bool          // there was no time to run it once
 	Broken  bool          // it fails without the change too, which a warning says
+	Unequal string        // the change edits it, and no version of it runs on both sides
 
 	// Hung says that the Failure is a timeout in the head.
 	Hung bool

@@ -17,6 +17,8 @@ type Catalog struct {
 	Tests []*Package
 	// Code is the named packages and those of the repository that they import. They have no functions.
 	Code []*Package
+	// Helpers maps the folder of each package that only serves tests, from the root, to its import path.
+	Helpers map[string]string
 }
 
 // Span is some lines of a file in one side's copy.

@@ -24,20 +24,35 @@ const (
 type Request struct {
 	Dir        string   // where the package patterns apply
 	Base       string   // empty means the main branch
-	Head       string   // a commit to measure instead of the working tree; Base is then a commit too
+	Head       string   // a revision to measure instead of the working tree
+	ExactBase  bool     // takes Base itself, and not its merge base with the head
 	Packages   []string // empty means every module at or below Dir
 	Bench      string   // as for go test -bench
 	Short      bool
 	Tests      bool // lets tests stand in for missing benchmarks
 	BuildFlags []string
+	Sides      [2]Settings
 	Timeout    time.Duration // for one run of one benchmark
 }
+
+// Settings are the build flags and the environment of one side alone.
+type Settings struct{ Flags, Env []string }
 
 // Snapshot is a copy of each side, and what differs between them.
 type Snapshot struct {
 	Repo    *checkout.Repo
 	Trees   [2]*Tree
 	Changes []string // sorted, from the repository's root, with slashes
+	// Copies are further trees, in which one side has the other's tests.
+	Copies []*Tree
+}
+
+// BuildsDiffer reports whether the same source may behave differently on the two sides.
+func (s *Snapshot) BuildsDiffer() bool { return !s.Trees[Base].Own.Equal(s.Trees[Head].Own) }
+
+// Equal reports whether both have the same flags and variables.
+func (s Settings) Equal(other Settings) bool {
+	return slices.Equal(s.Flags, other.Flags) && slices.Equal(s.Env, other.Env)
 }
 
 // Tree is a copy of one revision, with the toolchain that it selects.
@@ -47,6 +62,7 @@ type Tree struct {
 	Commit  string // empty for the working tree
 	Dir     string // the user's folder, in the copy
 	Scratch string
+	Own     Settings // Env includes its variables
 	Env     []string // for the go command and for benchmarks
 	// Modules maps the path of each module in the copy to its folder.
 	Modules map[string]string
@@ -69,8 +85,9 @@ type Toolchain struct {
 
 // Package is one package with benchmarks, on both sides.
 type Package struct {
-	Path    string
-	Targets [2]*Target // nil on a side where it has no benchmarks
+	Path     string
+	Targets  [2]*Target // nil on a side where it has no benchmarks
+	Snapshot *Snapshot  // that holds them
 	// Nested says that it is in a module of its own, which the user did not name.
 	Nested bool
 	// Tests says that its functions are tests and examples.
@@ -104,6 +121,7 @@ type Target struct {
 	Work                  Workplace
 	Functions             []Function // all of its benchmarks, selected or not
 	Files                 []string   // of Go and assembly, without tests
+	TestFiles             []string
 	// Overlay replaces files for its build. An empty text removes one.
 	Overlay map[string]string
 	// Unshuffled keeps its functions in their order, so that its layouts differ only in their padding.

@@ -25,7 +25,7 @@ func (t *Tree) Go(ctx context.Context, at Workplace, args ...string) ([]byte, er
 
 // GoAloud is Go, but also returns the standard error of a command that succeeds.
 func (t *Tree) GoAloud(ctx context.Context, at Workplace, args ...string) (out []byte, remarks string, err error) {
-	cmd := proc.Command(ctx, "go", args...)
+	cmd := proc.Command(ctx, t.goCommand(), args...)
 	cmd.Dir = at.Dir
 	cmd.Env = slices.Concat(cmd.Environ(), t.Env, at.Env)
 	var stderr bytes.Buffer
@@ -42,12 +42,45 @@ func (t *Tree) GoAloud(ctx context.Context, at Workplace, args ...string) (out [
 	return out, stderr.String(), err
 }
 
+// Getenv returns a variable as this side's processes have it.
+func (t *Tree) Getenv(name string) string {
+	for _, entry := range slices.Backward(t.Env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return os.Getenv(name)
+}
+
+// goCommand lets a side choose its Go by a GOROOT or a PATH of its own.
+func (t *Tree) goCommand() string {
+	var folders []string
+	if root := t.Getenv("GOROOT"); root != os.Getenv("GOROOT") && root != "" {
+		return filepath.Join(root, "bin", "go")
+	} else if path := t.Getenv("PATH"); path != os.Getenv("PATH") {
+		folders = filepath.SplitList(path)
+	}
+	for _, folder := range folders {
+		if found, err := exec.LookPath(filepath.Join(folder, "go")); err == nil {
+			return found
+		}
+	}
+	return "go"
+}
+
+// Debug returns the variable GODEBUG with more settings.
+func (t *Tree) Debug(settings string) string {
+	return "GODEBUG=" + strings.TrimPrefix(t.Getenv("GODEBUG")+","+settings, ",")
+}
+
 // Locate finds a file that a stack or a profile names in one side's copy, or
 // returns "". The name may be the other side's, or from a build with -trimpath.
 func (s *Snapshot) Locate(side int, file string) (path string) {
 	tree := s.Trees[side]
-	if rel := s.Trees[Base].Relative(s.Trees[Head].Relative(filepath.FromSlash(file))); rel != filepath.FromSlash(file) {
-		return filepath.Join(tree.Root, rel)
+	for _, other := range append(s.Trees[:], s.Copies...) {
+		if rel := other.Relative(filepath.FromSlash(file)); rel != filepath.FromSlash(file) {
+			return filepath.Join(tree.Root, rel)
+		}
 	}
 	longest := ""
 	for module, dir := range tree.Modules {

@@ -37,7 +37,7 @@ func (f *Finder) makeCases(s *survey) {
 			for _, name := range head.names {
 				c := add(name)
 				c.First[plan.Head], c.Reach, owners[c] = head.results[name], f.reachOf(p, name), [2]*probe{plan.Head: p}
-				c.Remote, c.Late = p.remote, p.late[name]
+				c.Remote, c.Late, c.Opens = p.remote, p.late[name], p.Data && (p.opened || s.watch == nil)
 			}
 			if head.partial {
 				c := add(p.name)

@@ -12,11 +12,12 @@ import (
 // classify says how near the change has come, going by a part of a probe's outcome.
 func (f *Finder) classify(p *probe, outcome *plan.Outcome, trace *plan.Trace) plan.Reach {
 	if outcome.Trace == nil {
+		p.opened = true
 		return p.unprobed()
 	}
 	// A child process is not followed, and what is read from a file may be used at any time.
 	outside := p.Outside && (slices.ContainsFunc(trace.Opened, f.isChanged) || trace.Spawned)
-	if p.Outside {
+	if p.opened = p.opened || outside; p.Outside {
 		f.warnOfIgnored(trace.Opened)
 	}
 	switch {

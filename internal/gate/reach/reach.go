@@ -78,6 +78,7 @@ type probe struct {
 	remote   bool // as for plan.Case
 	notRun   bool
 	cached   bool
+	opened   bool        // a changed file, as far as is known
 	sides    [2]*listing // nil where it has not run
 	// reach is by the head's names. It lacks those that gave no result.
 	reach map[string]plan.Reach

@@ -3,47 +3,71 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/sys/checkout"
 )
 
+// A Source is what one side is copied from: an earlier copy, or else a commit, or else the working tree.
+type Source struct {
+	Name   string // as messages call it
+	Commit string
+	Copy   *checkout.Tree
+}
+
 // Take copies the base and the head into the empty folder scratch.
-func Take(ctx context.Context, repo *checkout.Repo, req plan.Request, scratch string, log *plan.Log) (*plan.Snapshot, error) {
+func Take(ctx context.Context, repo *checkout.Repo, req plan.Request, scratch string, log *plan.Log) (_ *plan.Snapshot, err error) {
+	base, head := Source{Name: "the base"}, Source{Name: "the working tree"}
 	if req.Head != "" {
-		return take(ctx, repo, [2]string{req.Base, req.Head}, [2]string{req.Base[:12], req.Head[:12]}, scratch)
+		if head.Commit, err = repo.Commit(ctx, req.Head); err != nil {
+			return nil, err
+		}
+		head.Name = head.Commit[:12]
 	}
-	commit, name, err := repo.MergeBase(ctx, req.Base)
+	relation := "its base"
+	if req.ExactBase {
+		base.Commit, _, err = repo.Target(ctx, req.Base)
+	} else {
+		base.Commit, relation, err = repo.MergeBase(ctx, req.Base, cmp.Or(head.Commit, "HEAD"))
+		relation = "its merge base with " + relation
+	}
 	if err != nil {
 		return nil, err
 	}
-	log.Step("comparing the working tree with %.12s, its merge base with %s", commit, name)
-	s, err := take(ctx, repo, [2]string{commit, ""}, [2]string{"the base", "the working tree"}, scratch)
-	if err == nil && len(s.Changes) == 0 {
-		log.Warn("the working tree is the same as its merge base with %s, so no change was tested; --base HEAD~1 tests the last commit", name)
+	if req.Head != "" {
+		base.Name = base.Commit[:12]
+	}
+	log.Step("comparing %s with %.12s, %s", head.Name, base.Commit, relation)
+	s, err := Of(ctx, repo, req, scratch, base, head)
+	if err == nil && len(s.Changes) == 0 && !s.BuildsDiffer() {
+		log.Warn("%s is the same as %s, so no change was tested; --base %s~1 tests the last commit", head.Name, relation, cmp.Or(req.Head, "HEAD"))
 	}
 	return s, err
 }
 
 // OfItself has the working tree on both sides.
-func OfItself(ctx context.Context, repo *checkout.Repo, _ plan.Request, scratch string, _ *plan.Log) (*plan.Snapshot, error) {
-	return take(ctx, repo, [2]string{}, [2]string{"the working tree", "the working tree"}, scratch)
+func OfItself(ctx context.Context, repo *checkout.Repo, req plan.Request, scratch string, _ *plan.Log) (*plan.Snapshot, error) {
+	return Of(ctx, repo, req, scratch, Source{Name: "the working tree"}, Source{Name: "the working tree"})
 }
 
-func take(ctx context.Context, repo *checkout.Repo, commits, names [2]string, scratch string) (s *plan.Snapshot, err error) {
+// Of copies two sources.
+func Of(ctx context.Context, repo *checkout.Repo, req plan.Request, scratch string, base, head Source) (s *plan.Snapshot, err error) {
 	s = &plan.Snapshot{Repo: repo}
 	var errs [2]error
 	var wg sync.WaitGroup
 	// Names of one length give both sides' processes the same arguments and environment size.
 	for side, folder := range [2]string{"base", "head"} {
-		s.Trees[side] = &plan.Tree{Name: names[side], Commit: commits[side], Scratch: filepath.Join(scratch, folder), Modules: map[string]string{}}
-		wg.Go(func() { errs[side] = export(ctx, repo, s.Trees[side]) })
+		wg.Go(func() {
+			s.Trees[side], errs[side] = export(ctx, repo, [2]Source{base, head}[side], req.Sides[side], filepath.Join(scratch, folder))
+		})
 	}
 	wg.Wait()
 	if err := errors.Join(errs[:]...); err != nil {
@@ -53,9 +77,34 @@ func take(ctx context.Context, repo *checkout.Repo, commits, names [2]string, sc
 	return s, err
 }
 
-func export(ctx context.Context, repo *checkout.Repo, t *plan.Tree) (err error) {
-	if t.Tree, err = repo.Export(ctx, t.Commit, t.Scratch+"-src"); err != nil {
-		return fmt.Errorf("copying %s: %w", t.Name, err)
+// Lend returns a snapshot in which both sides have the lender's version of some changed files. The other side is a new copy.
+func Lend(ctx context.Context, s *plan.Snapshot, lender int, files []string) (*plan.Snapshot, error) {
+	other := s.Trees[1-lender]
+	folder := filepath.Join(filepath.Dir(other.Scratch), fmt.Sprintf("lnt%d", len(s.Copies)))
+	borrower, err := export(ctx, s.Repo, Source{Name: other.Name, Commit: other.Commit, Copy: other.Tree}, other.Own, folder)
+	if err != nil {
+		return nil, err
+	}
+	s.Copies = append(s.Copies, borrower)
+	for _, name := range files {
+		if err := borrower.Borrow(s.Trees[lender].Tree, name); err != nil {
+			return nil, err
+		}
+	}
+	lent := &plan.Snapshot{Repo: s.Repo, Trees: s.Trees, Changes: slices.DeleteFunc(slices.Clone(s.Changes), func(name string) bool { return slices.Contains(files, name) })}
+	lent.Trees[1-lender] = borrower
+	return lent, nil
+}
+
+func export(ctx context.Context, repo *checkout.Repo, from Source, own plan.Settings, scratch string) (t *plan.Tree, err error) {
+	t = &plan.Tree{Name: from.Name, Commit: from.Commit, Own: own, Scratch: scratch, Modules: map[string]string{}}
+	if from.Copy != nil {
+		t.Tree, err = from.Copy.Clone(ctx, scratch+"-src")
+	} else {
+		t.Tree, err = repo.Export(ctx, t.Commit, scratch+"-src")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("copying %s: %w", t.Name, err)
 	}
 	t.Dir = filepath.Join(t.Root, repo.Dir)
 	// Each side has its own temporary folder. A go command that is killed leaves its work there.
@@ -64,5 +113,6 @@ func export(ctx context.Context, repo *checkout.Repo, t *plan.Tree) (err error) 
 	if work := os.Getenv("GOWORK"); filepath.IsAbs(work) {
 		t.Env = append(t.Env, "GOWORK="+t.Mirror(work))
 	}
-	return errors.Join(os.MkdirAll(temp, 0o755), os.MkdirAll(t.Dir, 0o755))
+	t.Env = append(t.Env, own.Env...)
+	return t, errors.Join(os.MkdirAll(temp, 0o755), os.MkdirAll(t.Dir, 0o755))
 }

@@ -93,7 +93,7 @@ func (p *process) environment() []string {
 	env := slices.Concat(os.Environ(), t.Tree.Env, t.Work.Env, []string{
 		"PWD=" + cmp.Or(t.RunDir, t.Dir),
 		// As go test does. With -trimpath, a test has no other way to find its toolchain.
-		"GOROOT=" + t.Toolchain.Root, "PATH=" + filepath.Join(t.Toolchain.Root, "bin") + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"GOROOT=" + t.Toolchain.Root, "PATH=" + filepath.Join(t.Toolchain.Root, "bin") + string(os.PathListSeparator) + t.Tree.Getenv("PATH"),
 		// The race detector would otherwise wait a second at each exit.
 		"GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE"),
 		worker.ClockVariable + "=" + p.clockFile.Name(), memprobe.ReportFileVariable + "=" + p.reportFile(),

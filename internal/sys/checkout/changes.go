@@ -17,10 +17,11 @@ import (
 // IsSource reports whether the go command builds from a file, or keeps it for tests. The name has slashes.
 func IsSource(name string) bool {
 	built := []string{".go", ".s", ".S", ".c", ".cc", ".cpp", ".h", ".hpp", ".syso", ".mod", ".sum", ".work", ".pgo"}
-	return slices.Contains(built, filepath.Ext(name)) || isTestData(name)
+	return slices.Contains(built, filepath.Ext(name)) || IsTestData(name)
 }
 
-func isTestData(name string) bool { return strings.Contains("/"+name, "/testdata/") }
+// IsTestData reports whether a file lies in a folder named testdata. The name has slashes.
+func IsTestData(name string) bool { return strings.Contains("/"+name, "/testdata/") }
 
 // Changes lists the files that differ between two copies, relative to their
 // roots and with slashes. Unlike git diff, it cannot touch the user's index.

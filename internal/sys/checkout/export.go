@@ -78,7 +78,7 @@ func (r *Repo) lendWorkspaces(ctx context.Context, t *Tree) error {
 	for _, path := range paths {
 		from, to := filepath.Join(r.Root, path), filepath.Join(t.Root, path)
 		info, err := os.Lstat(from)
-		if err != nil || info.IsDir() || isTestData(path) || t.isScratch(from) || exists(to) || blocked(t.Root, path) {
+		if err != nil || info.IsDir() || IsTestData(path) || t.isScratch(from) || exists(to) || blocked(t.Root, path) {
 			continue
 		}
 		if err := copyEntry(from, to, info); err != nil {

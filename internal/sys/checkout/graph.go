@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -74,4 +75,34 @@ func (r *Repo) Between(ctx context.Context, good []string, bad string) ([]string
 		commits = append(commits, strings.Fields(line)[0])
 	}
 	return commits, err
+}
+
+// Messages returns the hash and the message of each commit that head has and base lacks.
+func (r *Repo) Messages(ctx context.Context, base, head string) (commits [][2]string, err error) {
+	entries, err := r.list(ctx, "log", "-z", "--no-show-signature", "--encoding=UTF-8", "--format=%H%n%B", head, "--not", base, "--")
+	for _, entry := range entries {
+		hash, message, _ := strings.Cut(entry, "\n")
+		commits = append(commits, [2]string{hash, message})
+	}
+	return commits, err
+}
+
+// Line lists the commits of a range such as v1.2.0..main along first parents, the newest first.
+func (r *Repo) Line(ctx context.Context, revisions string) ([]string, error) {
+	from, to, isRange := strings.Cut(revisions, "..")
+	if !isRange || strings.HasPrefix(to, ".") {
+		return nil, fmt.Errorf("%q is not a range: write two revisions with two dots between them, such as v1.2.0..main or HEAD~20..HEAD", revisions)
+	}
+	ends := [2]string{from, to}
+	for i, end := range ends {
+		var err error
+		if ends[i], err = r.Commit(ctx, cmp.Or(end, "HEAD")); err != nil {
+			return nil, err
+		}
+	}
+	out, err := r.git(ctx, nil, "rev-list", "--first-parent", ends[1], "--not", ends[0], "--")
+	if err == nil && out == "" {
+		err = fmt.Errorf("%s holds no commit: the older revision comes first", revisions)
+	}
+	return strings.Fields(out), err
 }

@@ -135,29 +135,33 @@ func (r *Repo) shallow(ctx context.Context) bool {
 	return out == "true"
 }
 
-// MergeBase returns the commit at which HEAD left rev. An empty rev means the
-// target of the pull request in CI, or else the main branch; name says which.
-func (r *Repo) MergeBase(ctx context.Context, rev string) (commit, name string, err error) {
-	head, err := r.Commit(ctx, "HEAD")
-	if err != nil {
-		return "", "", err
-	}
-	name = rev
-	if rev == "" {
+// Target returns the commit of rev. An empty rev means the target of the pull request in CI, or else the main branch; name says which.
+func (r *Repo) Target(ctx context.Context, rev string) (commit, name string, err error) {
+	if name = rev; rev == "" {
 		if name, err = r.defaultBase(ctx); err != nil {
 			return "", "", err
 		}
 	}
-	target, err := r.Commit(ctx, name)
+	commit, err = r.Commit(ctx, name)
+	return commit, name, err
+}
+
+// MergeBase returns the commit at which tip left the Target of rev, and that one's name.
+func (r *Repo) MergeBase(ctx context.Context, rev, tip string) (commit, name string, err error) {
+	head, err := r.Commit(ctx, tip)
+	if err != nil {
+		return "", "", err
+	}
+	target, name, err := r.Target(ctx, rev)
 	if err != nil {
 		return "", "", err
 	}
 	commit, err = r.git(ctx, nil, "merge-base", target, head)
 	switch {
 	case err != nil && r.shallow(ctx):
-		return "", "", fmt.Errorf("this shallow clone lacks the merge base of HEAD and %s; %s", name, unshallow)
+		return "", "", fmt.Errorf("this shallow clone lacks the merge base of %.12s and %s; %s", tip, name, unshallow)
 	case err != nil:
-		return "", "", fmt.Errorf("HEAD and %s share no history: name an ancestor of HEAD with --base", name)
+		return "", "", fmt.Errorf("%.12s and %s share no history: name an ancestor of %.12[1]s with --base", tip, name)
 	case rev == "" && commit == head && r.shallow(ctx) && !r.edited(ctx):
 		// A single-branch clone knows only its own tip, which would pass against itself.
 		return "", "", fmt.Errorf("this shallow clone has nothing older than HEAD to compare with; %s, and name the base with --base", unshallow)

@@ -137,6 +137,9 @@ func (s *stream) endSection(pkg string) error {
 		case p.skipped:
 			s.out.Skips = append(s.out.Skips, f)
 		case !explained[p.name] || f.Message != "":
+			if p.count == 0 {
+				f.Message = cmp.Or(f.Message, "its iteration count is 0, which Go prints for a benchmark that is failing")
+			}
 			f.Message = cmp.Or(f.Message, "it failed without a message")
 			s.out.Failures = append(s.out.Failures, f)
 		}

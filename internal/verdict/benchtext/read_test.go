@@ -209,3 +209,15 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestLowerCaseNamesAndNoIterations(t *testing.T) {
+	out, err := Read("a.txt", strings.NewReader("Benchmarking 3 things\nBenchmarksort 10 5 ns/op\nBenchmarkNone 0 5 ns/op\nBenchmarkNaN 0 NaN ns/op\n"))
+	if err != nil || len(out.Benchmarks) != 1 || out.Benchmarks[0].Name != "Benchmarksort" || len(out.Failures) != 2 {
+		t.Fatalf("got %+v, %v", out, err)
+	}
+	for i, want := range []string{"iteration count on line 3 is 0", "iteration count is 0"} {
+		if !strings.Contains(out.Failures[i].Message, want) {
+			t.Errorf("got %+v", out.Failures[i])
+		}
+	}
+}

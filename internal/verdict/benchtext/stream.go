@@ -2,6 +2,7 @@ package benchtext
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ var (
 	trailingNumbers = regexp.MustCompile(numbersPattern)
 	// A whole result, when a print without a line end came before it.
 	trailingResult = regexp.MustCompile(`Benchmark\S*\s+` + numbersPattern)
+	wholeResult    = regexp.MustCompile(`^Benchmark\S*\s+` + numbersPattern)
 	loggedLine     = regexp.MustCompile(`^\s*\S+\.go:\d+: `)
 	packageTrailer = regexp.MustCompile(`^(ok|FAIL)\s+(\S+)\s+([\d.]+s|\(cached\)|\[[a-z ]+\])`)
 )
@@ -67,10 +69,11 @@ func (s *stream) readLine(line string) error {
 	return s.readStatus(line)
 }
 
-// cutBenchmarkName applies Go's rule that no lower-case letter follows "Benchmark".
+// cutBenchmarkName takes a lower-case letter after "Benchmark", as in a print of "Benchmarking", only in a whole result.
+// Go writes no such name, but other programs do.
 func cutBenchmarkName(line string) (name, rest string) {
 	after, ok := strings.CutPrefix(line, "Benchmark")
-	if first, _ := utf8.DecodeRuneInString(after); !ok || unicode.IsLower(first) {
+	if first, _ := utf8.DecodeRuneInString(after); !ok || unicode.IsLower(first) && !wholeResult.MatchString(strings.TrimSpace(line)) {
 		return "", ""
 	}
 	end := strings.IndexFunc(line, unicode.IsSpace)
@@ -150,7 +153,11 @@ func (s *stream) record(name string, result *benchfmt.Result) error {
 	if result.Iters <= 0 {
 		// Go prints "0 NaN ns/op" for a benchmark that is dying.
 		// The line that says why comes next, and is the one that counts as a run.
-		s.note(name, false).count--
+		if slices.ContainsFunc(result.Values, func(v benchfmt.Value) bool { return math.IsNaN(v.Value) || math.IsInf(v.Value, 0) }) {
+			s.note(name, false).count--
+		} else {
+			s.note(name, false, fmt.Sprintf("its iteration count on line %d is %d, so nothing was measured: a result needs 1 or more", s.lineNumber, result.Iters))
+		}
 		return nil
 	}
 	return s.addResult(ID{s.pkg, name}, result)

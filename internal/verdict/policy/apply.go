@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -40,20 +41,33 @@ func (p *Policy) Apply(pkg, name string, rows []results.Row, measured bool, now 
 }
 
 func (p *Policy) enforce(l limit, row *results.Row) {
+	switch {
+	case row.Head == nil && row.Verdict != results.Removed:
+		row.Verdict, row.Gated = results.Inconclusive, true
+		addNote(row, fmt.Sprintf("it was not measured, so the limit at %s is not checked", p.place(l.selector)))
+	case l.exceededBy(*row):
+		row.Verdict, row.Gated, row.Detectable, row.Floor = results.Regressed, true, nil, 0
+		addNote(row, fmt.Sprintf("over its limit of %.10g %s, at %s", l.max, l.unit, p.place(l.selector)))
+	}
+}
+
+func (l limit) exceededBy(row results.Row) bool {
 	// A leak below its floor cannot be told from none.
 	floor := 0.0
 	if slices.Contains(rule.LeakUnits(), l.unit) {
 		floor = rule.For(l.unit, benchtext.Unit{}, true, 0).Floor
 	}
-	switch {
-	case row.Head == nil && row.Verdict != results.Removed:
-		row.Verdict, row.Gated = results.Inconclusive, true
-		addNote(row, fmt.Sprintf("it was not measured, so the limit at %s is not checked", p.place(l.selector)))
 	// Counts are whole, and an estimate of them may be a hair off.
-	case row.Head != nil && *row.Head >= floor && *row.Head > l.max && (floor > 0 || *row.Head-l.max >= 0.5):
-		row.Verdict, row.Gated, row.Detectable = results.Regressed, true, nil
-		addNote(row, fmt.Sprintf("over its limit of %.10g %s, at %s", l.max, l.unit, p.place(l.selector)))
+	return row.Head != nil && *row.Head >= floor && *row.Head > l.max && (floor > 0 || *row.Head-l.max >= 0.5)
+}
+
+func (p *Policy) overLimit(pkg, name string, row results.Row) bool {
+	for _, l := range slices.Backward(p.limits) {
+		if l.picks(pkg, name, row.Unit) {
+			return l.exceededBy(row)
+		}
 	}
+	return false
 }
 
 func (p *Policy) excuse(pkg, name string, row *results.Row, now time.Time) {
@@ -66,13 +80,44 @@ func (p *Policy) excuse(pkg, name string, row *results.Row, now time.Time) {
 			return
 		}
 	}
+	var tooLow *waiver
 	for _, w := range p.waivers {
-		if w.picks(pkg, name, row.Unit) && !w.expired(now) {
-			row.Gated = false
-			addNote(row, fmt.Sprintf("waived until %s at %s: %s", w.expires.Format(time.DateOnly), p.place(w.selector), w.reason))
+		switch {
+		case !w.picks(pkg, name, row.Unit) || w.expired(now):
+		case w.ceiling == nil, p.hasSize(pkg, name, *row) && sizeOf(*row) <= *w.ceiling+1e-9:
+			row.Gated, row.Excuse = false, w.kind()
+			addNote(row, p.describe(w)+": "+w.reason)
 			return
+		case p.hasSize(pkg, name, *row) && row.Verdict == results.Regressed && (tooLow == nil || *w.ceiling > *tooLow.ceiling):
+			tooLow = &w
 		}
 	}
+	if tooLow != nil {
+		addNote(row, "it is past what was "+p.describe(*tooLow))
+	}
+}
+
+// hasSize reports whether a ceiling can excuse the row. A failure, a removal and a passed limit have no size.
+func (p *Policy) hasSize(pkg, name string, row results.Row) bool {
+	return row.Base != nil && row.Head != nil && !p.overLimit(pkg, name, row)
+}
+
+func (w waiver) kind() results.Excuse {
+	if w.commit != "" {
+		return results.Accepted
+	}
+	return results.Waived
+}
+
+func (p *Policy) describe(w waiver) string {
+	text := string(w.kind())
+	if w.ceiling != nil && !math.IsInf(*w.ceiling, 1) {
+		text += fmt.Sprintf(" up to %.6g%%", 100**w.ceiling)
+	}
+	if w.commit != "" {
+		return fmt.Sprintf("%s by commit %.12s", text, w.commit)
+	}
+	return fmt.Sprintf("%s until %s at %s", text, w.expires.Format(time.DateOnly), p.place(w.selector))
 }
 
 // Uncovered returns the row of an edited function that nothing has measured, if its package must be covered.
@@ -99,7 +144,9 @@ func (p *Policy) UnusedCoverage(packages []string) (warnings []string) {
 	return warnings
 }
 
-func (w waiver) expired(now time.Time) bool { return !now.Before(w.expires.AddDate(0, 0, 1)) }
+func (w waiver) expired(now time.Time) bool {
+	return w.commit == "" && !now.Before(w.expires.AddDate(0, 0, 1))
+}
 
 // Expired returns a warning for each waiver that no longer holds.
 func (p *Policy) Expired(now time.Time) []string {

@@ -26,7 +26,10 @@ const (
 )
 
 // Load reads a policy file. Its errors start with the path and the line.
-func Load(path string) (*Policy, error) {
+func Load(path string) (*Policy, error) { return LoadAs(path, path) }
+
+// LoadAs is Load for a copy of a file, which messages call by its own name.
+func LoadAs(path, name string) (*Policy, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -36,7 +39,7 @@ func Load(path string) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(path, data)
+	return parse(name, data)
 }
 
 // parser keeps its first error, so that the code that reads a rule need not check each field.
@@ -72,13 +75,14 @@ func parse(path string, data []byte) (*Policy, error) {
 			p.fail(value, "version %q is not one that this tensorbench reads: use %s, or upgrade", value.Value, version)
 		}
 	}
-	top := p.mapping(root, "version", "thresholds", "limits", "renames", "removals", "waivers", "coverage")
+	top := p.mapping(root, "version", "thresholds", "limits", "renames", "removals", "waivers", "coverage", "packages", "ignore", "budget", "instruments")
 	p.required(top, "version")
+	p.readSettings(top)
 	p.each(top, "thresholds", p.addThreshold, "package", "name", "unit", "threshold")
 	p.each(top, "limits", p.addLimit, "package", "name", "unit", "max", "leaks")
 	p.each(top, "renames", p.addRename, "package", "from", "to")
 	p.each(top, "removals", p.addRemoval, "package", "name", "unit")
-	p.each(top, "waivers", p.addWaiver, "package", "name", "unit", "reason", "expires")
+	p.each(top, "waivers", p.addWaiver, "package", "name", "unit", "reason", "expires", "ceiling")
 	p.each(top, "coverage", p.addCoverage, "package")
 	if p.err != nil {
 		return nil, p.err
@@ -137,20 +141,21 @@ func (p *parser) mapping(node *yaml.Node, known ...string) fields {
 	return f
 }
 
-func (p *parser) each(top fields, key string, add func(fields), known ...string) {
-	list := top.values[key]
-	if list == nil || list.Tag == "!!null" {
-		return
-	}
-	if list.Kind != yaml.SequenceNode {
+func (p *parser) list(top fields, key string) []*yaml.Node {
+	switch list := top.values[key]; {
+	case list == nil || list.Tag == "!!null":
+	case list.Kind != yaml.SequenceNode:
 		p.fail(list, "%s must be a list, with a - before each entry", key)
-		return
-	}
-	if len(list.Content) > maxEntries {
+	case len(list.Content) > maxEntries:
 		p.fail(list.Content[maxEntries], "%s has more than the limit of %d entries; one name with * can stand for many", key, maxEntries)
-		return
+	default:
+		return list.Content
 	}
-	for _, entry := range list.Content {
+	return nil
+}
+
+func (p *parser) each(top fields, key string, add func(fields), known ...string) {
+	for _, entry := range p.list(top, key) {
 		add(p.mapping(entry, known...))
 	}
 }
@@ -254,5 +259,12 @@ func (p *parser) addWaiver(f fields) {
 	if err != nil && p.err == nil {
 		p.fail(f.values["expires"], "expires must be a date such as 2027-01-31")
 	}
-	p.waivers = append(p.waivers, waiver{p.selector(f), p.required(f, "reason"), expires})
+	w := waiver{selector: p.selector(f), reason: p.required(f, "reason"), expires: expires}
+	if text := p.optional(f, "ceiling"); text != "" {
+		share, err := rule.ParsePercent(text)
+		if w.ceiling = &share; err != nil {
+			p.fail(f.values["ceiling"], "ceiling: %v", err)
+		}
+	}
+	p.waivers = append(p.waivers, w)
 }

@@ -1,5 +1,6 @@
 // Package policy reads a repository's rules for the gate: thresholds, absolute
-// limits, declared renames and removals, and waivers.
+// limits, declared renames and removals, waivers, and the settings of a run.
+// A commit's trailer is a waiver with a ceiling, for as long as that commit is under test.
 package policy
 
 import (
@@ -15,7 +16,9 @@ const FileName = ".tensorbench.yaml"
 
 // Policy is one policy file. The zero value has no rules.
 type Policy struct {
-	Path       string
+	Path string
+	Settings
+	ignored    []selector
 	thresholds []threshold
 	limits     []limit
 	renames    []rename
@@ -47,6 +50,8 @@ type waiver struct {
 	selector
 	reason  string
 	expires time.Time // the last day on which it holds
+	ceiling *float64  // the largest change that it excuses, as a share
+	commit  string    // set for a trailer, which does not expire
 }
 
 // isTest reports whether a name is that of a test or an example.

@@ -134,6 +134,10 @@ type Detail struct {
 	// one operation for peak-B, and [operations, bytes] for leaked-B/op.
 	Heap *Sides[[2]float64] `json:"heap,omitempty"`
 	Explanation
+	// Remark is what a regressed row's note holds beside its explanation, such as the stack of a leak.
+	Remark string `json:"remark,omitempty"`
+	// Accept is the name and the size for a trailer that would accept the row.
+	Accept string `json:"accept,omitempty"`
 	// Declared is where the benchmark of a regressed or failed row stands.
 	Declared *Place `json:"declared,omitempty"`
 }

@@ -116,9 +116,10 @@ func For(unit string, declared benchtext.Unit, hasTime bool, threshold float64) 
 
 // InTest returns the rule for edited code that a test calls so often.
 func (r Rule) InTest(unit string, calls float64) Rule {
-	const resolution = 3e-9 // of a stopwatch around one call
+	// A stopwatch is this coarse around one of many calls, and around a lone one that misses the cache.
+	const each, lone = 3e-9, 30e-9
 	if r.Stray = 0; unit == Time {
-		r.Floor = resolution * calls
+		r.Floor = max(each*calls, lone)
 	}
 	return r
 }

@@ -27,7 +27,7 @@ func Calibration(w io.Writer, c *results.Comparison, threshold float64, format F
 		for _, row := range rows {
 			change, _ := changeCells(row)
 			smallest, state := "-", "stable"
-			if row.Detectable != nil {
+			if row.Detectable != nil && *row.Detectable <= widest {
 				smallest = unsignedPercent(*row.Detectable)
 			}
 			if row.Verdict == results.Failed {

@@ -1,13 +1,12 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
-	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/internal/view/table"
 	"github.com/tensorbench/tensorbench/results"
 )
@@ -69,16 +68,27 @@ func unfinishedWords(n int) string {
 
 // verdictCounts starts with the unfinished work, since that qualifies all the rest.
 func verdictCounts(c *record.Record) string {
-	counts := map[results.Verdict]int{}
+	counts := map[string]int{}
+	const ungated = "regressed but not gated"
 	for _, row := range c.Benchmarks {
-		if row.Gated || row.Verdict == results.Removed {
-			counts[row.Verdict]++
+		switch {
+		case row.Excuse != "":
+			counts[string(row.Excuse)]++
+		case row.Gated || row.Verdict == results.Removed:
+			counts[string(row.Verdict)]++
+		case row.Verdict == results.Regressed:
+			counts[ungated]++
 		}
 	}
-	var parts []string
+	var words, parts []string
 	for _, v := range verdictOrder() {
-		if counts[v] > 0 {
-			parts = append(parts, fmt.Sprintf("%s %s", plural(counts[v], "row"), v))
+		if words = append(words, string(v)); v == results.Regressed {
+			words = append(words, string(results.Accepted), string(results.Waived), ungated)
+		}
+	}
+	for _, word := range words {
+		if counts[word] > 0 {
+			parts = append(parts, plural(counts[word], "row")+" "+word)
 		}
 	}
 	if len(parts) == 0 {
@@ -105,108 +115,61 @@ func comparisonTable(rows []results.Row) *table.Table {
 		shown[row.Name] = true
 		change, interval := changeCells(row)
 		t.Add(shortName(row.Name), row.Unit, optionalQuantity(row.Base, row.Unit), optionalQuantity(row.Head, row.Unit),
-			change, interval, fmt.Sprint(row.N), verdictCell(row))
+			change, interval, countCell(row), verdictCell(row))
 	}
 	return t
 }
 
+// widest is the largest change that an interval or a detectable change may name. Two samples can give dozens of digits, which say nothing.
+const widest = 10
+
 func changeCells(row results.Row) (change, interval string) {
 	change, interval = "-", "-"
-	if row.Change != nil && !record.Skipped(row) {
+	switch {
+	case record.Skipped(row) || row.N == 0:
+		return change, interval
+	case row.Change != nil:
 		change = signedPercent(*row.Change)
+	case row.Base != nil && row.Head != nil && *row.Base == *row.Head:
+		change = signedPercent(0)
+	case row.Base != nil && row.Head != nil && *row.Base == 0:
+		change = "from 0"
 	}
-	if row.CI != nil {
-		interval = signedPercent(row.CI[0]) + " to " + signedPercent(row.CI[1])
+	if row.CI == nil || row.Change == nil {
+		return change, interval
 	}
-	return change, interval
+	low, high := row.CI[0], row.CI[1]
+	if *row.Change >= -1 {
+		low = max(low, -1) // what has stayed positive cannot lose more than all
+	}
+	switch open := high > widest*(1+max(*row.Change, 0)); {
+	case open && low < -0.5:
+		return change, "too wide"
+	case open:
+		return change, signedPercent(low) + " or more"
+	}
+	return change, signedPercent(low) + " to " + signedPercent(high)
+}
+
+func countCell(row results.Row) string {
+	if row.N == 0 {
+		return "-"
+	}
+	return fmt.Sprint(row.N)
 }
 
 func verdictCell(row results.Row) string {
 	switch {
-	case !row.Gated && (row.Verdict == results.Unchanged || row.Verdict == results.Inconclusive):
+	case !row.Gated && row.Excuse == "" && (row.Verdict == results.Unchanged || row.Verdict == results.Inconclusive):
 		return "not gated"
 	case !row.Gated:
-		return string(row.Verdict) + ", not gated"
+		return string(row.Verdict) + ", " + cmp.Or(string(row.Excuse), "not gated")
 	case record.Skipped(row):
 		return fmt.Sprintf("%s, %s", row.Verdict, row.Evidence)
-	case row.Detectable != nil:
+	case row.Floor > 0:
+		return fmt.Sprintf("%s, under the floor of %s", row.Verdict, quantity(row.Floor, row.Unit))
+	case row.Detectable != nil && *row.Detectable <= widest:
 		return fmt.Sprintf("%s, could show %s", row.Verdict, unsignedPercent(*row.Detectable))
 	}
 	return string(row.Verdict)
-}
-
-// findings lists what needs the reader's attention, worst first.
-func findings(c *record.Record) []item {
-	var items []item
-	for _, row := range failing(c.Benchmarks) {
-		items = append(items, item{findingTitle(row) + beside(row, c.Benchmarks), row.Note})
-	}
-	return slices.Concat(items, complexityChanges(c.Scaling), unsettled(c.Benchmarks))
-}
-
-// failing returns the rows that fail the gate, or would without a waiver, worst first.
-func failing(rows []results.Row) (list []results.Row) {
-	for _, verdict := range failingVerdicts() {
-		var previous results.Row
-		for _, row := range rows {
-			if row.Verdict != verdict || !row.Gated && verdict == results.Removed {
-				continue
-			}
-			// A removed benchmark has the same note in each unit.
-			if verdict == results.Regressed || row.Package != previous.Package || row.Name != previous.Name || row.Note != previous.Note {
-				list = append(list, row)
-			}
-			previous = row
-		}
-	}
-	return list
-}
-
-func findingTitle(row results.Row) string {
-	title := strings.TrimSpace(fmt.Sprintf("%s: %s", row.Verdict, strings.TrimSpace(row.Package+" "+row.Name)))
-	if !row.Gated {
-		title = "not gated, " + title
-	}
-	if row.Verdict != results.Regressed {
-		return title
-	}
-	title += fmt.Sprintf(" %s %s -> %s", row.Unit, optionalQuantity(row.Base, row.Unit), optionalQuantity(row.Head, row.Unit))
-	if row.Change != nil && !record.Skipped(row) {
-		title += " (" + signedPercent(*row.Change) + ")"
-	}
-	return title
-}
-
-// beside adds the count to a regression of time, and the time to one of a count, since neither tells the other.
-func beside(row results.Row, rows []results.Row) string {
-	unit := map[string]string{rule.Time: rule.Instructions, rule.Instructions: rule.Time}[row.Unit]
-	i := slices.IndexFunc(rows, func(other results.Row) bool {
-		return other.Unit == unit && other.Name == row.Name && other.Package == row.Package && other.Change != nil && !record.Skipped(other)
-	})
-	if i < 0 || row.Verdict != results.Regressed {
-		return ""
-	}
-	return fmt.Sprintf("; %s %s, %s", unit, signedPercent(*rows[i].Change), rows[i].Verdict)
-}
-
-// unsettled gives one line for each reason that rows are inconclusive.
-func unsettled(rows []results.Row) []item {
-	var noted []results.Row
-	for _, row := range rows {
-		if row.Gated && row.Verdict == results.Inconclusive && row.Note != "" {
-			noted = append(noted, row)
-		}
-	}
-	var items []item
-	for _, same := range groupBy(noted, func(r results.Row) string { return r.Note }) {
-		subject := plural(len(same), "row")
-		if len(same) == 1 {
-			subject = same[0].Name
-			if same[0].Unit != rule.Time {
-				subject += " " + same[0].Unit
-			}
-		}
-		items = append(items, item{title: fmt.Sprintf("inconclusive: %s: %s", subject, same[0].Note)})
-	}
-	return items
 }

@@ -19,19 +19,22 @@ const (
 	maxSummaryBytes = 1 << 20
 	maxAnnotations  = 10
 
+	// linkRoom is left for the action, which adds its job's name and a link.
+	linkRoom = 600
+
 	// commentMark lets a workflow find its earlier comment.
 	commentMark = "<!-- tensorbench -->\n"
 )
 
 // Summary writes Markdown for a job summary.
 func Summary(w io.Writer, r *record.Record) error {
-	_, err := io.WriteString(w, markdownWithin(r, maxSummaryBytes))
+	_, err := io.WriteString(w, markdownWithin(r, maxSummaryBytes-linkRoom))
 	return err
 }
 
 // Comment writes Markdown for a comment on a pull request.
 func Comment(w io.Writer, r *record.Record) error {
-	_, err := io.WriteString(w, commentMark+markdownWithin(r, maxCommentBytes-len(commentMark)))
+	_, err := io.WriteString(w, commentMark+markdownWithin(r, maxCommentBytes-len(commentMark)-linkRoom))
 	return err
 }
 
@@ -100,29 +103,9 @@ func urgency(row results.Row) int {
 	return slices.Index(verdictOrder(), row.Verdict)
 }
 
-// problem is a row that fails the gate, and the line to mark for it, if any is known.
-type problem struct {
-	results.Row
-	record.Place
-}
-
-func problems(r *record.Record) (list []problem) {
-	places := map[record.Key]record.Place{}
-	for _, d := range r.Details {
-		if len(d.Reasons) > 0 && d.Reasons[0].File != "" {
-			places[d.Key] = d.Reasons[0].Place
-		} else if i := slices.IndexFunc(d.Causes, func(c record.Cause) bool { return c.Own }); i >= 0 {
-			places[d.Key] = d.Causes[i].Place
-		} else if d.Declared != nil {
-			places[d.Key] = *d.Declared
-		}
-	}
-	for _, row := range failing(r.Benchmarks) {
-		if row.Gated {
-			list = append(list, problem{row, places[record.KeyOf(row)]})
-		}
-	}
-	return list
+// problems returns the findings that fail the gate.
+func problems(r *record.Record) []finding {
+	return slices.DeleteFunc(causes(r), func(f finding) bool { return !f.lead.Gated })
 }
 
 // Annotations writes GitHub's workflow commands.
@@ -136,8 +119,8 @@ func Annotations(w io.Writer, r *record.Record) error {
 		if p.File != "" {
 			fmt.Fprintf(&out, "file=%s,line=%d,", property.Replace(table.Plain(p.File)), p.Line)
 		}
-		text := plainLines(strings.TrimSpace(findingTitle(p.Row) + "\n" + p.Note))
-		fmt.Fprintf(&out, "title=%s::%s\n", property.Replace(table.Plain(shortName(p.Name)+" "+string(p.Verdict))), message.Replace(text))
+		text := plainLines(strings.TrimSpace(p.title + "\n" + p.detail))
+		fmt.Fprintf(&out, "title=%s::%s\n", property.Replace(table.Plain(shortName(p.lead.Name)+" "+string(p.lead.Verdict))), message.Replace(text))
 	}
 	warnings := r.Warnings
 	if left := unfinished(r); left.Benchmarks > 0 {
@@ -177,7 +160,7 @@ func CodeQuality(w io.Writer, r *record.Record) error {
 	}
 	for _, p := range problems(r) {
 		if p.File != "" {
-			add(findingTitle(p.Row), "major", record.KeyOf(p.Row), p.Place)
+			add(p.title, "major", record.KeyOf(p.lead), p.Place)
 		}
 	}
 	for _, u := range untested(r) {

@@ -2,6 +2,8 @@ package report
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"flag"
 	"io"
 	"os"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/tensorbench/tensorbench/internal/gate/audit"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
 )
 
@@ -62,4 +65,17 @@ func htmlHeader(w io.Writer, r *record.Record) error {
 	}
 	_, err := w.Write(regexp.MustCompile(`(?s)<header>.*</header>\n`).Find(page.Bytes()))
 	return err
+}
+
+// The sample of format version 1 must never be edited. Each of its fields must still be written.
+func TestAnAuditsJSONKeepsItsFields(t *testing.T) {
+	frozen, err := os.ReadFile("testdata/audit-v1.json")
+	var r audit.Report
+	var out bytes.Buffer
+	if err := errors.Join(err, json.Unmarshal(frozen, &r), Audit(&out, &r, JSON)); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(frozen), out.String()); diff != "" {
+		t.Error(diff)
+	}
 }

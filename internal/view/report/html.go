@@ -35,7 +35,7 @@ type Page struct {
 type pageRow struct {
 	results.Row
 	Urgency int            `json:"urgency"`
-	Cells   []string       `json:"cells"` // base, head, change, interval, verdict
+	Cells   []string       `json:"cells"` // base, head, change, interval, verdict, n
 	Detail  *record.Detail `json:"detail,omitempty"`
 	Skipped string         `json:"skipped,omitempty"` // the reason
 }
@@ -50,7 +50,7 @@ func HTML(w io.Writer, p Page) error {
 		}
 		return text
 	}
-	script := asset("dom.js", "chart.js", "views.js", "flame.js", "page.js")
+	script := asset("dom.js", "chart.js", "address.js", "views.js", "flame.js", "page.js")
 	digest := sha256.Sum256([]byte(script))
 	layout, err := template.New("").Parse(asset("page.html"))
 	if err != nil {
@@ -102,7 +102,7 @@ func pageRows(r *record.Record) []pageRow {
 	rows := make([]pageRow, len(r.Benchmarks))
 	for i, row := range r.Benchmarks {
 		change, interval := changeCells(row)
-		cells := []string{optionalQuantity(row.Base, row.Unit), optionalQuantity(row.Head, row.Unit), change, interval, verdictCell(row)}
+		cells := []string{optionalQuantity(row.Base, row.Unit), optionalQuantity(row.Head, row.Unit), change, interval, verdictCell(row), countCell(row)}
 		rows[i] = pageRow{row, urgency(row), cells, details[record.KeyOf(row)], skipReason(row)}
 	}
 	return rows
@@ -112,9 +112,10 @@ func pageRows(r *record.Record) []pageRow {
 type trendView struct {
 	record.Key
 	// Relative says that values are the product of paired changes, from 1.
-	Relative bool                    `json:"relative"`
-	Lines    map[string][][2]float32 `json:"lines"`
-	Changes  []trendChange           `json:"changes"`
+	Relative bool `json:"relative"`
+	// A point is a run, its value, and the standard error of that as a share.
+	Lines   map[string][][3]float32 `json:"lines"`
+	Changes []trendChange           `json:"changes"`
 }
 
 type trendChange struct {
@@ -127,23 +128,23 @@ func (p Page) trends() map[string]any {
 	if p.History == nil {
 		return nil
 	}
-	changes := map[record.Key][]trendChange{}
+	changes, found := map[record.Key][]trendChange{}, map[record.Key][]history.Finding{}
 	for _, f := range p.History.Analyse(p.Thresholds) {
-		first, last := f.Runs()
-		changes[f.Key] = append(changes[f.Key], trendChange{f, [2]int{first, last}})
+		since, last := f.Runs()
+		changes[f.Key], found[f.Key] = append(changes[f.Key], trendChange{f, [2]int{since, last}}), append(found[f.Key], f)
 	}
 	var commits []string
 	for _, run := range p.History.Runs {
-		commits = append(commits, fmt.Sprintf("%.8s", run.Commit))
+		commits = append(commits, strings.TrimSpace(fmt.Sprintf("%.8s %.60s", run.Commit, run.Subject)))
 	}
 	var views []trendView
 	for _, s := range p.History.Series {
 		if s.Unit != rule.Time && s.Unit != rule.Instructions && changes[s.Key] == nil {
 			continue
 		}
-		v := trendView{Key: s.Key, Changes: changes[s.Key], Lines: map[string][][2]float32{}}
+		v := trendView{Key: s.Key, Changes: changes[s.Key], Lines: map[string][][3]float32{}}
 		var points []history.CurvePoint
-		points, v.Relative = p.History.Curve(s)
+		points, v.Relative = p.History.Curve(s, found[s.Key])
 		// All points of 1,000 rows would be tens of megabytes.
 		if len(v.Changes) == 0 {
 			points = record.Thin(points)
@@ -151,7 +152,7 @@ func (p Page) trends() map[string]any {
 		for _, point := range points {
 			if math.Abs(point.Value) < math.MaxFloat32 {
 				name := p.History.Runs[point.Run].Environment()
-				v.Lines[name] = append(v.Lines[name], [2]float32{float32(point.Run), float32(point.Value)})
+				v.Lines[name] = append(v.Lines[name], [3]float32{float32(point.Run), float32(point.Value), float32(point.Error)})
 			}
 		}
 		views = append(views, v)

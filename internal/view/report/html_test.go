@@ -4,12 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"html"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"regexp"
 	"testing"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 
 	"github.com/tensorbench/tensorbench/internal/analysis/history"
 	"github.com/tensorbench/tensorbench/internal/analysis/roofline"
+	"github.com/tensorbench/tensorbench/internal/sys/proc"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
@@ -37,19 +37,33 @@ func fullPage(r *record.Record) Page {
 	rate := roofline.Rate{OneCore: 1e3, AllCores: 2e3}
 	limits := &roofline.Limits{Cores: 2, FLOPs: rate, Levels: []roofline.Level{{Name: "memory", Bandwidth: rate}}}
 	h := &history.History{Series: []*history.Series{{Key: record.Key{Name: hostile, Unit: "sec/op"}}}}
-	for n := range 20 {
+	for n := range 70 {
 		h.Runs = append(h.Runs, history.Header{Commit: fmt.Sprint(n), Subject: hostile})
-		h.Series[0].Points = append(h.Series[0].Points, history.Point{Run: int32(n), Value: float64(1 + n/10)})
+		h.Series[0].Points = append(h.Series[0].Points, history.Point{Run: int32(n), Value: float64(int(1) << (n / 10))})
 	}
 	return Page{r, h, rule.DefaultThresholds(), limits.Place(r)}
 }
 
-// In testdata/drive.html a script uses the report in a frame of a phone's width, and prints what it saw.
 func TestHTMLInChromium(t *testing.T) {
-	chromium, err := exec.LookPath("chromium")
-	if err != nil || testing.Short() {
-		t.Skip("needs chromium on the PATH")
+	drive(t, "chromium", func(profile string) []string {
+		args := []string{"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--user-data-dir=" + profile}
+		if os.Geteuid() == 0 {
+			args = append(args, "--no-sandbox")
+		}
+		return args
+	})
+}
+
+func TestHTMLInFirefox(t *testing.T) {
+	drive(t, "firefox-esr", func(profile string) []string { return []string{"--headless", "--no-remote", "--profile", profile} })
+}
+
+// In testdata/drive.html a script uses the report in a frame of a phone's width, and posts what it saw.
+func drive(t *testing.T, browser string, flags func(profile string) []string) {
+	if _, err := exec.LookPath(browser); err != nil || testing.Short() {
+		t.Skipf("needs %s on the PATH", browser)
 	}
+	posted := make(chan []byte, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/":
@@ -58,6 +72,9 @@ func TestHTMLInChromium(t *testing.T) {
 			if err := HTML(w, fullPage(largeRecord(1000))); err != nil {
 				t.Error(err)
 			}
+		case "/seen":
+			body, _ := io.ReadAll(r.Body)
+			posted <- body
 		case "/favicon.ico":
 		default:
 			t.Errorf("the report loaded %s", r.URL)
@@ -65,25 +82,26 @@ func TestHTMLInChromium(t *testing.T) {
 	}))
 	defer server.Close()
 	// Not t.TempDir, which fails if a helper process still writes there.
-	profile, err := os.MkdirTemp("", "chromium")
+	profile, err := os.MkdirTemp("", browser)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer os.RemoveAll(profile)
-	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--user-data-dir=" + profile, "--dump-dom", server.URL,
-	}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox")
-	}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer cancel()
-	out, err := exec.CommandContext(ctx, chromium, args...).Output()
-	printed := regexp.MustCompile(`(?s)<output>(.*)</output>`).FindSubmatch(out)
+	cmd := proc.Command(ctx, browser, append(flags(profile), server.URL)...)
+	cmd.Env = append(cmd.Environ(), "HOME="+profile)
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { cancel(); _ = cmd.Wait() }()
 	var got map[string]any
-	if err != nil || printed == nil || json.Unmarshal([]byte(html.UnescapeString(string(printed[1]))), &got) != nil {
-		t.Fatalf("%v\n%.3000s", err, out)
+	select {
+	case <-ctx.Done():
+		t.Fatal("the script did not finish")
+	case body := <-posted:
+		if json.Unmarshal(body, &got) != nil {
+			t.Fatalf("%s", body)
+		}
 	}
 	want := map[string]any{
 		"title":             "Verdict: failed",
@@ -101,6 +119,15 @@ func TestHTMLInChromium(t *testing.T) {
 		"flame zoomed":      "all 100, shop.Encode 100, runtime.memm 33, shop.F[=1+1, 33",
 		"flame of the base": "all 100, shop.Encode 40, runtime.memm 20, shop.Sum 60, runtime.memm 20",
 		"flame searched":    "2 Matches: 40 to 70 instructions/op (+75.0%)",
+		"focus after more":  true,
+		"package of a row":  "shop",
+		"history":           "step +100.0% in 9..1; 6",
+		"history's points":  "70 in 1 band, from 0 =1+1",
+		"sections of 256-2": "verdicts samples scaling, 0",
+		"sections of e=256": "verdicts samples scaling, 0",
+		"sections of 256-8": "verdicts samples scaling, 0",
+		"an open row fits":  true,
+		"states":            "regressed bench 1; regressed bench 1; regressed  1; regressed  0",
 		"injected":          0.0,
 		"bad coordinates":   false,
 		"scrolls sideways":  false,

@@ -99,7 +99,7 @@ func TestJUnitCountsGatedRows(t *testing.T) {
 func TestEachAnnotationIsOneLine(t *testing.T) {
 	r := largeRecord(4)
 	lines := strings.Split(strings.TrimSpace(render(t, Annotations, r)), "\n")
-	if len(lines) != 6 || !strings.HasPrefix(lines[1], "::error file=a%2Cb.go,line=7,title=BenchmarkSweep000/size=4-2 regressed::") || !strings.Contains(lines[0], "%250A") {
+	if len(lines) != 6 || !strings.HasPrefix(lines[1], "::error file=a%2Cb.go,line=7,title=BenchmarkSweep000/size=256-2 regressed::") || !strings.Contains(lines[0], "%250A") {
 		t.Errorf("%q", lines)
 	}
 	r.Benchmarks = append(r.Benchmarks, largeRecord(8).Benchmarks[1:]...)
@@ -139,7 +139,7 @@ func TestThePageListsSkippedRowsLastAndWithoutFigures(t *testing.T) {
 		{Verdict: results.Unchanged, Evidence: results.Unreached, Change: new(0.0), Gated: true},
 		{Verdict: results.Unchanged, Evidence: results.Measured},
 	}, nil)})
-	if got := strings.Join(rows[0].Cells, " "); got != "- - - - unchanged, unreached" || rows[0].Urgency <= rows[1].Urgency || rows[0].Skipped == "" || rows[1].Skipped != "" {
+	if got := strings.Join(rows[0].Cells, " "); got != "- - - - unchanged, unreached -" || rows[0].Urgency <= rows[1].Urgency || rows[0].Skipped == "" || rows[1].Skipped != "" {
 		t.Errorf("%+v", rows)
 	}
 }

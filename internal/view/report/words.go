@@ -48,7 +48,7 @@ func signedPercent(share float64) string {
 	if math.Abs(share) < 0.0005 {
 		return "0.0%"
 	}
-	if math.Abs(share) >= 1e6 { // the interval of two samples can have dozens of digits
+	if math.Abs(share) >= 1e6 {
 		return fmt.Sprintf("%+.2g%%", 100*share)
 	}
 	if math.Abs(share) >= 100 {

@@ -41,7 +41,7 @@ func (f *fake) Run(_ context.Context, job plan.Job) (*plan.Outcome, error) {
 	return outcome, nil
 }
 
-func measure(t *testing.T, each func(job plan.Job, side int) float64) (row verdict.Row[string, string]) {
+func measure(t *testing.T, each func(job plan.Job, side int) float64) (row verdict.Row[string, string, string]) {
 	t.Helper()
 	f := &fake{each: each}
 	c := &plan.Case{
@@ -56,7 +56,7 @@ func measure(t *testing.T, each func(job plan.Job, side int) float64) (row verdi
 	if err != nil {
 		t.Fatal(err)
 	}
-	return verdict.Judge[string, string]("", "", evidence[c].Readings[0].Evidence)
+	return verdict.Judge[string, string, string]("", "", evidence[c].Readings[0].Evidence)
 }
 
 func TestCountsThatRepeat(t *testing.T) {

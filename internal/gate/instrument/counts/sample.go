@@ -3,9 +3,7 @@ package counts
 import (
 	"cmp"
 	"context"
-	"os"
 	"runtime"
-	"strings"
 	"time"
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
@@ -13,14 +11,14 @@ import (
 )
 
 // environment takes out what works by the clock. The collector runs only to keep the heap within its limit.
-func (b *batch) environment() []string {
+func (b *batch) environment(side int) []string {
 	// With madvdontneed=0, pages that went back to the system are cleared like all others.
-	debug := os.Getenv("GODEBUG") + ",asyncpreemptoff=1,memprofilerate=0,madvdontneed=0"
+	debug := "asyncpreemptoff=1,memprofilerate=0,madvdontneed=0"
 	if runtime.GOARCH == "amd64" {
 		// A repeated string instruction counts once on a processor, and once for each byte in valgrind.
 		debug += ",cpu.erms=off"
 	}
-	env := append(plan.TimingEnv(), "GOGC=off", "GOMEMLIMIT=1GiB", "GODEBUG="+strings.TrimPrefix(debug, ","))
+	env := append(plan.TimingEnv(), "GOGC=off", "GOMEMLIMIT=1GiB", b.trials[0].Package.Targets[side].Tree.Debug(debug))
 	if b.trials[0].Test != nil {
 		env = append(env, worker.TestsVariable+"="+worker.CountTests)
 	}
@@ -65,7 +63,7 @@ func (r *run) sample(ctx context.Context, b *batch, trials []*trial, side int) e
 
 // job runs each benchmark once without a count, for all that happens only once in a process. Then it climbs the ladders.
 func (r *run) job(b *batch, ladders []*ladder, side int) plan.Job {
-	job := plan.Job{Target: ladders[0].Package.Targets[side], Env: b.environment(), Counter: r.Counter, Timeout: max(4*r.Timeout, leastTime)}
+	job := plan.Job{Target: ladders[0].Package.Targets[side], Env: b.environment(side), Counter: r.Counter, Timeout: max(4*r.Timeout, leastTime)}
 	leads := map[string]time.Duration{} // by function, less what counting apart would cost
 	for _, l := range ladders {
 		if n := len(job.Requests); n == 0 || job.Requests[n-1].Function != l.Function(side) {

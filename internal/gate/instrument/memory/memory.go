@@ -8,7 +8,6 @@ package memory
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -166,7 +165,7 @@ const runtimeFault = "fatal error: checkdead: runnable g"
 func (in *Instrument) probe(ctx context.Context, t *trial, side, layout int, limit time.Duration, passes ...string) ([]*memprobe.Report, error) {
 	// A request is many runs, and ctx ends it in time.
 	job, name := plan.Job{Target: t.Package.Targets[side], Layout: layout, Timeout: max(in.Timeout, 2*limit)}, t.Names[side]
-	job.Env = append(plan.TimingEnv(), "GODEBUG="+strings.TrimPrefix(os.Getenv("GODEBUG")+","+memprobe.StopTheWorld, ","))
+	job.Env = append(plan.TimingEnv(), job.Target.Tree.Debug(memprobe.StopTheWorld))
 	if !t.allCores {
 		job.Env = append(job.Env, "GOMAXPROCS=1") // so the sampler and the benchmark take strict turns
 	}

@@ -114,7 +114,7 @@ func (m *machine) result(f fake, side int, run worker.Run) *plan.Result {
 // measured is a finished run.
 type measured struct {
 	*machine
-	rows     map[string]verdict.Row[string, string] // by name and unit
+	rows     map[string]verdict.Row[string, string, string] // by name and unit
 	evidence map[string]*plan.Evidence
 	budget   *plan.Budget
 	log      plan.Log
@@ -123,7 +123,7 @@ type measured struct {
 func measure(t *testing.T, seed uint64, budget time.Duration, fakes ...fake) *measured {
 	t.Helper()
 	tree := &plan.Tree{Name: "a side"}
-	m := &measured{rows: map[string]verdict.Row[string, string]{}, evidence: map[string]*plan.Evidence{}}
+	m := &measured{rows: map[string]verdict.Row[string, string, string]{}, evidence: map[string]*plan.Evidence{}}
 	m.machine = &machine{fakes: fakes, random: rand.New(rand.NewPCG(seed, 1)), pkg: &plan.Package{Targets: [2]*plan.Target{{Tree: tree}, {Tree: tree}}}}
 	var cases []*plan.Case
 	for _, f := range fakes {
@@ -141,7 +141,7 @@ func measure(t *testing.T, seed uint64, budget time.Duration, fakes ...fake) *me
 	for c, e := range evidence {
 		m.evidence[c.Name()] = e
 		for _, r := range e.Readings {
-			m.rows[c.Name()+" "+r.Unit] = verdict.Judge[string, string]("", c.Name(), r.Evidence)
+			m.rows[c.Name()+" "+r.Unit] = verdict.Judge[string, string, string]("", c.Name(), r.Evidence)
 		}
 	}
 	if m.budget.Spent > budget*21/20 {

@@ -18,7 +18,7 @@ function axis(values, { log, zero, bytes }, start, end) {
   return { ticks, at: (value) => (start + ((to(value) - low) / (high - low)) * (end - start)).toFixed(1) };
 }
 
-// chart draws series of [x, y, tooltip] as lines, dots or both. A band shades a range of x.
+// chart draws series of [x, y, tooltip, the ends of its error] as lines, dots or both. A band shades a range of x.
 function chart({ series, x, y, bands = [], width = 350, height = 170 }) {
   const drawable = (point) => Number.isFinite(point[0] + point[1]) && (!x.log || point[0] > 0) && (!y.log || point[1] > 0);
   series = series.map((s) => ({ ...s, points: (s.points ?? []).filter(drawable) })).filter((s) => s.points.length > 0);
@@ -26,7 +26,7 @@ function chart({ series, x, y, bands = [], width = 350, height = 170 }) {
   if (points.length === 0) return null;
   const [left, right, top, bottom] = [58, width - 14, 6, height - 32];
   const across = axis(points.map((p) => p[0]), x, left, right);
-  const up = axis(points.map((p) => p[1]), y, bottom, top);
+  const up = axis(points.flatMap((p) => p[3] ?? p[1]), y, bottom, top);
   const picture = svg("svg", { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${y.title} over ${x.title}` },
     bands.map((band) => svg("rect", {
       class: band.class, fill: "currentColor", opacity: 0.2, x: across.at(band.from) - 1, y: top,
@@ -39,11 +39,15 @@ function chart({ series, x, y, bands = [], width = 350, height = 170 }) {
     across.ticks.map((tick) => svg("text", { x: across.at(tick), y: bottom + 14, "text-anchor": "middle" }, x.label(tick))),
     svg("text", { x: (left + right) / 2, y: height - 3, "text-anchor": "middle" }, x.title),
     series.map((s) => svg("g", { class: s.class },
+      s.points[0][3] && svg("polygon", {
+        class: "error", fill: "currentColor", opacity: 0.18,
+        points: [s.points, s.points.toReversed()].flatMap((edge, end) => edge.map((p) => `${across.at(p[0])},${up.at(p[3][end])}`)).join(" "),
+      }),
       s.line && svg("polyline", {
         fill: "none", stroke: "currentColor", "stroke-width": 1.5, "stroke-dasharray": s.dashed ? "4 3" : undefined,
         points: s.points.map((p) => `${across.at(p[0])},${up.at(p[1])}`).join(" "),
       }),
-      (!s.line || s.points.length === 1) && s.points.map((p) => svg("circle", { cx: across.at(p[0]), cy: up.at(p[1]), r: 3, fill: "currentColor", opacity: 0.65 },
+      (!s.line || s.dots || s.points.length === 1) && s.points.map((p) => svg("circle", { cx: across.at(p[0]), cy: up.at(p[1]), r: s.line ? 2 : 3, fill: "currentColor", opacity: 0.65 },
         svg("title", {}, p[2] ?? y.label(p[1])))))));
   const legend = html("div", { class: "legend" }, series.filter((s) => s.name).map((s) => html("span", { class: s.class }, (s.line ? "― " : "● ") + s.name)));
   return html("div", {}, picture, legend);
@@ -51,7 +55,7 @@ function chart({ series, x, y, bands = [], width = 350, height = 170 }) {
 
 // intervalBar shows a change and its interval. All rows share the scale, which is finest near zero.
 function intervalBar(row) {
-  if (row.change === null) return "";
+  if (row.change === null || row.skipped) return "";
   const at = (share) => 75 + 70 * Math.max(-1, Math.min(1, Math.asinh(Math.log1p(Math.max(share, -0.999)) / 0.03) / 4));
   const [low, high] = row.ci ?? [row.change, row.change];
   return svg("svg", { class: `interval ${tone(row)}`, viewBox: "0 0 150 16", role: "img", "aria-label": row.cells[3] },

@@ -35,9 +35,15 @@ function quantity(value, unit = "") {
 // paged draws only the first items, which keeps thousands of them quick.
 function paged(items, first, later, container, draw) {
   let shown = 0;
-  const more = html("button", { class: "more", type: "button", click: () => extend(later) });
+  const more = html("button", { class: "more", type: "button", click() {
+    const next = container.children.length;
+    extend(later);
+    // The button may be gone now, or far below.
+    const first = container.children[next];
+    (first.querySelector("button") ?? Object.assign(first, { tabIndex: -1 })).focus();
+  } });
   function extend(size) {
-    container.append(...items.slice(shown, shown + size).map(draw));
+    container.append(...items.slice(shown, shown + size).flatMap(draw));
     shown += size;
     more.hidden = shown >= items.length;
     more.textContent = `Show more (${items.length - shown} left)`;
@@ -47,7 +53,8 @@ function paged(items, first, later, container, draw) {
 }
 
 // sortable returns a table of items. A column has a title and a cell, and may have a key to sort by.
-function sortable(items, columns, order, decorate = (row) => row) {
+// It draws at least as far as the last item that is wanted.
+function sortable(items, columns, order, decorate = (row) => row, wanted = () => false) {
   const wrapper = html("div");
   function draw() {
     const { key } = columns[order.column];
@@ -66,7 +73,7 @@ function sortable(items, columns, order, decorate = (row) => row) {
       return html("th", { class: column.class, "aria-sort": order.column === i ? direction : undefined }, html("button", { type: "button", click }, column.title));
     });
     const body = html("tbody");
-    const more = paged(sorted, 25, 200, body, (item) => decorate(html("tr", {}, columns.map((c) => html("td", { class: c.class }, c.cell(item)))), item));
+    const more = paged(sorted, Math.max(25, sorted.findLastIndex(wanted) + 1), 200, body, (item) => decorate(html("tr", {}, columns.map((c) => html("td", { class: c.class }, c.cell(item)))), item));
     wrapper.replaceChildren(html("table", {}, html("thead", {}, html("tr", {}, headers)), body), more);
   }
   draw();

@@ -35,26 +35,68 @@ const sections = [
 
 const idOf = (title) => title.toLowerCase().replaceAll(" ", "-");
 
+const withoutProcs = (text) => text.replace(/-\d+ /g, " ");
+
+// A word of the filter may have a -N suffix or not, whatever the name has. A sweep goes by the names of its sizes too.
+function matchesFilter(item, words) {
+  const names = [item.name, ...(item.sizes ?? []).map((size) => item.name.replace("*", size))];
+  const text = `${item.package} ${names.join(" ")} ${item.unit ?? ""} `.toLowerCase();
+  return words.every((word) => text.includes(word) || withoutProcs(text).includes(withoutProcs(word + " ")));
+}
+
 function drawSections() {
   const words = filter.value.toLowerCase().split(/\s+/);
-  const matches = (item) => {
-    const text = `${item.package} ${item.name} ${item.unit ?? ""}`.toLowerCase();
-    return words.every((word) => text.includes(word)) && (!verdict.value || !item.verdict || item.verdict === verdict.value);
-  };
+  const matches = (item) => matchesFilter(item, words) && (!verdict.value || !item.verdict || item.verdict === verdict.value);
+  for (const finding of document.getElementById("findings").children) {
+    finding.hidden = !matchesFilter({ package: "", name: finding.textContent }, words);
+  }
   document.querySelector("main").replaceChildren(...sections.map(({ title, hint, items, draw }) => {
     const shown = items.filter(matches);
-    return html("section", { id: idOf(title) }, html("h2", {}, title),
+    return html("section", { id: idOf(title) }, html("h2", { tabindex: -1 }, title),
       html("p", { class: "quiet" }, shown.length > 0 ? hint : "Nothing here matches the filter."), shown.length > 0 && draw(shown));
   }));
 }
 
-fill(verdict, { change: drawSections }, [...new Set(byUrgency.map((row) => row.verdict))].map((name) => html("option", {}, name)));
-fill(filter, { input: drawSections }, []);
-fill(document.getElementById("links"), {}, sections.map(({ title }) => html("a", { href: "#" + idOf(title) }, title)));
+function goTo(element) {
+  element?.focus({ preventScroll: true });
+  element?.scrollIntoView();
+}
+
+function followAddress() {
+  const state = address.read();
+  [filter.value, verdict.value] = [state.get("filter") ?? "", state.get("verdict") ?? ""];
+  drawSections();
+  const section = [...document.querySelectorAll("section")].find((s) => s.id === state.get("section") || state.has(s.id));
+  goTo(section?.querySelector("h2") ?? document.querySelector("[aria-expanded=true]"));
+}
+
+const changed = (field) => () => {
+  address.change(field.id, [field.value], field === filter);
+  drawSections();
+};
+fill(verdict, { change: changed(verdict) }, [...new Set(byUrgency.map((row) => row.verdict))].map((name) => html("option", {}, name)));
+fill(filter, { input: changed(filter) }, []);
+fill(document.getElementById("links"), {}, sections.map(({ title }) => html("a", {
+  href: "#" + idOf(title),
+  click(event) {
+    event.preventDefault();
+    address.change("section", [idOf(title)]);
+    goTo(document.getElementById(idOf(title)).querySelector("h2"));
+  },
+}, title)));
+addEventListener("popstate", followAddress);
+// The bar stays on top, and must not cover what has the focus.
+const bar = document.querySelector("nav");
+const clearBar = () => document.documentElement.style.setProperty("--bar", `${bar.offsetHeight + 8}px`);
+addEventListener("resize", clearBar);
+clearBar();
+document.querySelector("main").addEventListener("focusin", ({ target }) => {
+  if (target.getBoundingClientRect().top < bar.getBoundingClientRect().bottom) target.scrollIntoView();
+});
 document.getElementById("theme").addEventListener("click", () => {
   const { style } = document.documentElement;
   const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = dark ? "light" : "dark";
 });
 document.querySelector("#findings details")?.setAttribute("open", "");
-drawSections();
+followAddress();

@@ -25,7 +25,7 @@ function heapCard(row) {
 function causesCard(row) {
   const most = Math.max(...row.detail.causes.flatMap((cause) => [cause.base, cause.head]));
   return card(row, row.detail.causes.map((cause) => html("div", {},
-    html("p", {}, withoutFolders(cause.function), " ", html("b", {}, cause.base > 0 ? percent(cause.head / cause.base - 1) : "new"), cause.edited && ", edited"),
+    html("p", {}, withoutFolders(cause.function), " ", html("b", {}, cause.base > 0 ? `${percent(cause.head / cause.base - 1)} of its own cost` : "new"), cause.edited && ", edited"),
     html("p", { class: "quiet" }, `${cause.file}:${cause.line}`),
     sides.map((side, i) => html("div", { class: `bar series-${i}`, title: `${side}: ${cause[side]}`, style: `width: ${(100 * cause[side]) / most}%` })))),
   html("p", { class: "legend" }, sides.map((side, i) => html("span", { class: `series-${i}` }, "― " + side))));
@@ -47,15 +47,22 @@ function sweepCard(sweep) {
 }
 
 function trendCard(trend, commits) {
-  const series = Object.entries(trend.lines).map(([name, points], i) => ({ name, points, line: true, class: `series-${i % 4}` }));
+  const y = trend.relative ? { title: "change", label: (value) => percent(value - 1) } : inUnit(trend.unit);
+  const series = Object.entries(trend.lines).map(([name, points], i) => ({
+    name, line: true, dots: true, class: `series-${i % 4}`,
+    points: points.map(([run, value, error]) => {
+      const ends = [-2, 2].map((errors) => value * Math.exp(errors * Math.min(error, 1)));
+      return [run, value, `${commits[run]}\n${y.label(value)}` + (error > 0 ? ` (${ends.map(y.label).join(" to ")})` : ""), ends];
+    }),
+  }));
   const changes = trend.changes ?? [];
-  const describe = (c) => `${c.kind} ${c.change === null ? "from 0" : percent(c.change)} ` +
-    (c.commits > 1 ? `over ${c.first.slice(0, 8)} to ${c.last.slice(0, 8)}` : `at ${c.first.slice(0, 8)} ${c.subject}`);
-  return card(trend, changes.slice(0, 5).map((c) => html("p", { class: c.verdict }, describe(c))), chart({
-    series,
-    bands: changes.map((c) => ({ from: c.runs[0] - 1, to: c.runs[1], class: c.verdict })),
-    x: { title: "commit", label: (run) => commits[run]?.slice(0, 7) ?? "" },
-    y: trend.relative ? { title: "change", label: (value) => percent(value - 1) } : inUnit(trend.unit),
+  // Commits that were not recorded may lie between two that were, so only the range is known.
+  const describe = (c) => `${c.kind} ${c.change === null ? "from 0" : percent(c.change)} in ${c.since.slice(0, 8)}..${c.last.slice(0, 8)}` +
+    (c.subject ? `, first recorded with: ${c.subject}` : "");
+  return card(trend, changes.map((c) => html("p", { class: `change ${c.verdict}` }, describe(c))), chart({
+    series, y,
+    bands: changes.map((c) => ({ from: Math.max(c.runs[0], 0), to: c.runs[1], class: c.verdict })),
+    x: { title: "commit", label: (run) => commits[run]?.split(" ")[0].slice(0, 7) ?? "" },
   }));
 }
 
@@ -88,27 +95,36 @@ function rooflineView({ limits, warnings }, workloads, order) {
 }
 
 function verdictTable(rows, order) {
+  const nameCell = (r) => [html("button", { type: "button" }, breakable(r.name || "(package)")), html("div", { class: "quiet package" }, breakable(r.package))];
+  const isOpen = (row, open = address.read().getAll("row")) => open.includes(rowKey(row));
   const number = (title, key, cell, wide = " wide") => ({ title, class: "number" + wide, key, cell });
   const columns = [
-    { title: "benchmark", key: (r) => r.name, cell: (r) => html("button", { type: "button", title: plain(r.package) }, breakable(r.name || r.package)) },
+    { title: "benchmark", key: (r) => r.name, cell: nameCell },
     { title: "unit", class: "unit", key: (r) => r.unit, cell: (r) => r.unit },
     number("base", (r) => r.base, (r) => r.cells[0]),
     number("head", (r) => r.head, (r) => r.cells[1]),
     number("change", (r) => r.change, (r) => r.cells[2], ""),
     { title: "interval", class: "wide", key: (r) => r.ci && r.ci[1] - r.ci[0], cell: intervalBar },
-    number("n", (r) => r.n, (r) => r.n),
+    number("n", (r) => r.n, (r) => r.cells[5]),
     // Within a verdict, the largest change comes first.
     { title: "verdict", class: "words", key: (r) => r.urgency + 1 / (2 + Math.abs(r.change ?? (r.head > 0 ? 1e9 : 0))), cell: (r) => html("span", { class: tone(r) }, r.cells[4]) },
   ];
+  const openAtFirst = address.read().getAll("row");
   return sortable(rows, columns, order, (tr, row) => {
-    let opened = null;
-    const click = () => {
-      opened?.remove();
-      opened = opened ? null : html("tr", {}, html("td", { colspan: columns.length }, rowDetail(row)));
-      if (opened) tr.after(opened);
+    let evidence = null;
+    const show = (open) => {
+      evidence?.remove();
+      evidence = open ? html("tr", { class: "evidence" }, html("td", { colspan: columns.length }, rowDetail(row))) : null;
+      tr.querySelector("button").setAttribute("aria-expanded", open);
+      return evidence ? [evidence] : [];
     };
-    return fill(tr, { class: "row", click }, []);
-  });
+    const click = () => {
+      const others = address.read().getAll("row").filter((key) => key !== rowKey(row));
+      address.change("row", evidence ? others : [...others, rowKey(row)]);
+      tr.after(...show(!evidence));
+    };
+    return [fill(tr, { class: "row", click }, []), ...show(isOpen(row))];
+  }, (row) => isOpen(row, openAtFirst));
 }
 
 function rowDetail(row) {
