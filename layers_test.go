@@ -87,7 +87,7 @@ func TestStagesMeetOnlyInThePlan(t *testing.T) {
 }
 
 func TestLibrariesLinkOnlyWhatTheyNeed(t *testing.T) {
-	const formats = "./tensor ./internal/ github.com/klauspost/ golang.org/x/sys/ "
+	const formats = "./tensor ./internal/ github.com/klauspost/ golang.org/x/sys/ github.com/KimMachineGun/automemlimit/ github.com/pbnjay/memory "
 	deps := dependencies(t)
 	for pkg, allowed := range map[string]string{
 		"internal/inject/worker": "./internal/inject/memprobe", // it is compiled into users' modules

@@ -17,7 +17,8 @@ type memory struct{}
 func (memory) option() {}
 
 // Memory adds a pass after the timing that reports peak-B, peak-resolution,
-// peak/theoretical, leaked-B/op, leaked-goroutines/op and leaked-fds/op.
+// peak/theoretical, leaked-B/op, leaked-goroutines/op and leaked-fds/op. On Linux
+// it adds peak-native-B and leaked-native-B/op, for memory outside Go's runtime.
 // Setup does not count, and leaks are measured before its Cleanup. Run is
 // repeated while the resolution is coarse, and the highest peak is reported.
 //
@@ -73,6 +74,9 @@ func (j job[In, Out]) reportMemory(b *testing.B, in In) error {
 		if err != nil {
 			return err
 		}
+		if report.Native, err = j.nativePeak(in, gateFile != ""); err != nil {
+			return err
+		}
 		opts := memprobe.LeakOptions{Time: leakTime, SkipSites: gateFile == ""}
 		report.Leaks, err = memprobe.Leaks(context.Background(), opts, func() error {
 			_, err := j.workload.Run(j.input(in))
@@ -84,6 +88,9 @@ func (j job[In, Out]) reportMemory(b *testing.B, in In) error {
 		return err
 	}
 
+	if report.Native.Leak = report.Leaks.Native.Leak; report.Native.Unavailable != "" && testing.Verbose() {
+		b.Log(report.Native.Unavailable)
+	}
 	for _, figure := range report.Figures() {
 		b.ReportMetric(figure.Value, figure.Unit)
 	}
@@ -100,4 +107,19 @@ func (j job[In, Out]) reportMemory(b *testing.B, in In) error {
 		return err
 	}
 	return os.WriteFile(gateFile, data, 0o600)
+}
+
+func (j job[In, Out]) nativePeak(in In, sites bool) (memprobe.NativeResult, error) {
+	prepare := func() func() error {
+		input := j.input(in)
+		return func() error {
+			_, err := j.workload.Run(input)
+			return err
+		}
+	}
+	result, err := memprobe.NativePeak(prepare)
+	if err == nil && sites && result.Peak > 0 {
+		result.PeakSites, err = memprobe.NativeSites(true, prepare())
+	}
+	return result, err
 }

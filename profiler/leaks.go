@@ -3,7 +3,6 @@ package profiler
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
@@ -20,15 +19,22 @@ type LeakReport struct {
 	Bytes, Goroutines, Files Leak
 	FilesCounted             bool // false where the system does not list open files
 	Ops                      int  // operations behind the verdict
+
+	// Native is bytes outside Go's runtime, from malloc and anonymous mappings. Its sites are the Go calls during which it grew.
+	Native Leak
+	// NativeUnavailable, if not empty, says why this system has no figure for Native.
+	NativeUnavailable string
 }
 
 // Leaked reports whether anything leaks.
 func (r LeakReport) Leaked() bool {
-	return r.Bytes.PerOp > 0 || r.Goroutines.PerOp > 0 || r.Files.PerOp > 0
+	return r.Bytes.PerOp > 0 || r.Goroutines.PerOp > 0 || r.Files.PerOp > 0 || r.Native.PerOp > 0
 }
 
 func (r LeakReport) String() string {
-	if !r.Leaked() {
+	if !r.Leaked() && r.NativeUnavailable != "" {
+		return fmt.Sprintf("no leak in %d operations, but %s", r.Ops, r.NativeUnavailable)
+	} else if !r.Leaked() {
 		return fmt.Sprintf("no leak in %d operations", r.Ops)
 	}
 	var b strings.Builder
@@ -39,14 +45,14 @@ func (r LeakReport) String() string {
 			writeSites(&b, leak.Sites, amount)
 		}
 	}
-	count := func(n int64) string { return strconv.FormatInt(n, 10) }
-	write(r.Goroutines, "goroutines", count)
-	write(r.Files, "file descriptors", count)
+	write(r.Goroutines, "goroutines", formatCount)
+	write(r.Files, "file descriptors", formatCount)
+	write(r.Native, "bytes of native memory", formatBytes)
 	write(r.Bytes, "bytes", formatBytes)
 	return b.String()
 }
 
-// Leaks calls op many times and reports the bytes, goroutines and file
+// Leaks calls op many times and reports the bytes, native memory, goroutines and file
 // descriptors that pile up. Growth that stops, as in a warm-up or a bounded
 // cache, is no leak; see [WarmUp] and [LeakTime] for a cache that fills slowly.
 // It takes turns with other measurements as [Measure] does.
@@ -64,7 +70,7 @@ func Leaks(ctx context.Context, op func() error, opts ...Option) (LeakReport, er
 		return err
 	})
 	export := func(l memprobe.Leak) Leak { return Leak{l.PerOp, exportSites(l.Sites)} }
-	return LeakReport{export(r.Bytes), export(r.Goroutines), export(r.Files), r.FilesCounted, r.Ops}, err
+	return LeakReport{export(r.Bytes), export(r.Goroutines), export(r.Files), r.FilesCounted, r.Ops, export(r.Native.Leak), r.Native.Unavailable}, err
 }
 
 // TB is the part of testing.TB that [Check] needs.
@@ -73,7 +79,7 @@ type TB interface {
 	Errorf(format string, args ...any)
 }
 
-// Check fails the test if op returns an error, leaks, or breaks a [PeakLimit].
+// Check fails the test if op returns an error, leaks, or breaks a [PeakLimit] or a [NativeLimit].
 // Other goroutines count too, so do not use it beside parallel tests.
 func Check(t TB, op func() error, opts ...Option) {
 	t.Helper()
@@ -86,7 +92,7 @@ func Check(t TB, op func() error, opts ...Option) {
 	if report.Leaked() {
 		t.Errorf("leak: %v", report)
 	}
-	if s, _ := resolve(opts); s.hasLimit {
+	if s, _ := resolve(opts); s.hasLimit || s.hasNativeLimit {
 		if _, err := Measure(ctx, func(context.Context) error { return op() }, append([]Option{Repeatable()}, opts...)...); err != nil {
 			t.Errorf("memory check: %v", err)
 		}

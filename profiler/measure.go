@@ -37,6 +37,14 @@ type Measurement struct {
 	// PeakRSS is the largest resident set since the process began, or 0 where the system does not give it.
 	PeakRSS int64
 
+	// NativePeak is the most memory outside Go's runtime during the call, and NativeGrowth what
+	// it left behind, both above the level before. They count the touched pages of malloc and
+	// of anonymous mappings, and are 0 within 256 KiB. The peak is sampled each millisecond.
+	// Under [Repeatable] they cover all calls together.
+	NativePeak, NativeGrowth int64
+	// NativeUnavailable, if not empty, says why this system has neither figure.
+	NativeUnavailable string
+
 	// Warning, if not empty, says why Peak may also be too high, by up to Resolution.
 	Warning string
 }
@@ -56,6 +64,11 @@ func (m Measurement) String() string {
 	if m.FinalFiles >= 0 {
 		fmt.Fprintf(&b, "open files   %d before, %d after\n", m.InitialFiles, m.FinalFiles)
 	}
+	if m.NativeUnavailable != "" {
+		fmt.Fprintf(&b, "native       unknown: %s\n", m.NativeUnavailable)
+	} else {
+		fmt.Fprintf(&b, "native       %s more at the peak, %s more after\n", formatBytes(m.NativePeak), formatBytes(m.NativeGrowth))
+	}
 	if m.PeakRSS > 0 {
 		fmt.Fprintf(&b, "peak RSS     %s\n", formatBytes(m.PeakRSS))
 	}
@@ -63,6 +76,9 @@ func (m Measurement) String() string {
 		fmt.Fprintf(&b, "warning      %s\n", m.Warning)
 	}
 	fmt.Fprintf(&b, "peak growth  %s (resolution %s)", formatBytes(m.PeakGrowth()), formatBytes(m.Resolution))
+	if m.NativePeak > max(m.PeakGrowth(), 1<<20) {
+		b.WriteString(", of the live heap alone; most of the growth is native")
+	}
 	writeSites(&b, m.PeakSites, formatBytes)
 	return b.String()
 }
@@ -93,11 +109,20 @@ func exclusively(ctx context.Context, f func() error) error {
 	return memprobe.Lock(ctx, f)
 }
 
-func (s settings) measurePeak(f func(probe func()) error) (memprobe.PeakResult, error) {
-	if s.repeat {
-		return memprobe.RepeatedPeak(s.peak, func() func(func()) error { return f })
+// measure returns the heap's figures, and fills in the native ones.
+func (s settings) measure(m *Measurement, f func(probe func()) error) (r memprobe.PeakResult, _ error) {
+	run, unavailable, err := memprobe.WatchNative(false, func() (err error) {
+		if s.repeat {
+			r, err = memprobe.RepeatedPeak(s.peak, func() func(func()) error { return f })
+		} else {
+			r, err = memprobe.Peak(s.peak, f)
+		}
+		return err
+	})
+	if m.NativePeak, m.NativeGrowth = run.Rise(), run.Growth(); unavailable != nil {
+		m.NativeUnavailable = unavailable.Error()
 	}
-	return memprobe.Peak(s.peak, f)
+	return r, err
 }
 
 // Measure calls f once and measures its memory. The peak is live memory, not
@@ -122,7 +147,7 @@ func Measure(ctx context.Context, f func(ctx context.Context) error, opts ...Opt
 		defer running.Store(nil)
 		inner := context.WithValue(ctx, probeKey{}, &running)
 		goroutines, files := runtime.NumGoroutine(), memprobe.OpenFiles()
-		r, err := s.measurePeak(func(probe func()) error {
+		r, err := s.measure(&m, func(probe func()) error {
 			running.Store(&probe)
 			return f(inner)
 		})
@@ -132,7 +157,7 @@ func Measure(ctx context.Context, f func(ctx context.Context) error, opts ...Opt
 			Collections: r.Collections, Pause: r.Pause,
 			InitialGoroutines: goroutines, FinalGoroutines: memprobe.Goroutines(goroutines),
 			InitialFiles: files, FinalFiles: memprobe.OpenFiles(),
-			PeakRSS: peakRSS(),
+			PeakRSS: peakRSS(), NativePeak: m.NativePeak, NativeGrowth: m.NativeGrowth, NativeUnavailable: m.NativeUnavailable,
 		}
 		if r.Degraded != "" {
 			m.Warning = "sampled without the execution trace: " + r.Degraded
@@ -143,6 +168,13 @@ func Measure(ctx context.Context, f func(ctx context.Context) error, opts ...Opt
 		var sites strings.Builder
 		writeSites(&sites, m.PeakSites, formatBytes)
 		err = fmt.Errorf("%w: the live heap rose by %s, and the limit is %s%s", ErrOverBudget, formatBytes(m.PeakGrowth()), formatBytes(s.limit), &sites)
+	}
+	switch {
+	case err != nil || !s.hasNativeLimit:
+	case m.NativeUnavailable != "":
+		err = errors.New("option NativeLimit cannot be checked: " + m.NativeUnavailable)
+	case m.NativePeak > s.nativeLimit:
+		err = fmt.Errorf("%w: native memory rose by %s, and the limit is %s", ErrOverBudget, formatBytes(m.NativePeak), formatBytes(s.nativeLimit))
 	}
 	return m, err
 }

@@ -6,21 +6,22 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"runtime/metrics"
 	"runtime/pprof"
-	"slices"
-	"strings"
 	"sync"
+
+	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
 )
 
-// ErrGrowing is wrapped by the reason to stop a run whose memory rises epoch after epoch.
+// ErrGrowing is wrapped by the reason to stop a run whose memory keeps rising.
 var ErrGrowing = errors.New("memory is growing steadily")
 
 const (
 	defaultHistory = 1024
-	// heapNoise is a rise of the live heap that the runtime and the history may cause by themselves.
-	heapNoise = 64 << 10
+	// batchChecks is how many readings span GrowthBatches.
+	batchChecks = 4
 )
 
 // A MemoryCallback is a [Callback] that tracks memory: the live heap, or a
@@ -28,7 +29,10 @@ const (
 // Its methods are safe for concurrent use.
 //
 // The live heap is as of the last collection. The end of an epoch forces one.
-// The end of a batch never does, and never stops the world.
+// The end of a batch does not, and never stops the world, except under GrowthBatches.
+//
+// Memory from malloc and from anonymous mappings is in neither count. [MemoryCallback.Process]
+// has it, ProcessBudget limits it, and without a Monitor its growth stops a run too.
 type MemoryCallback struct {
 	Monitor      *Monitor     // if set, its count is tracked instead of the live heap
 	SkipEpochs   bool         // keep no record of epochs
@@ -41,6 +45,13 @@ type MemoryCallback struct {
 	GrowthEpochs int    // if positive, stop with [ErrGrowing] after so many epochs in a row that each end higher
 	HeapProfile  string // if set, the file for a pprof heap profile, written again at each peak 10% above the last
 
+	// ProcessBudget, if positive, stops with [ErrOverBudget] once the whole process holds more, in Go or outside it.
+	// On a system without that figure it stops at once, and says so.
+	ProcessBudget int64
+	// GrowthBatches, if positive, stops with [ErrGrowing] once memory has risen through so many batches.
+	// It looks four times in that stretch, and each look forces a collection.
+	GrowthBatches int
+
 	mu      sync.Mutex
 	samples [2]metrics.Sample
 	run     trainingRun
@@ -52,12 +63,20 @@ type trainingRun struct {
 	allocationsBefore int64
 	epoch             int
 	epochs, batches   int // ended so far
-	history           []Record
+	history           []entry
 	oldest            int
-	lastEpoch         int64
-	rises             int
+	process           processWatch
+	byEpoch, byBatch  streaks
+	tracked, whole    forecast
+	warned            bool // that Budget leaves out most of the process
 	profiledAt        int64
 	stop, profileErr  error
+}
+
+// An entry is one line of both histories.
+type entry struct {
+	Record
+	process ProcessMemory
 }
 
 // A Record is the memory at the end of an epoch or a batch.
@@ -79,7 +98,7 @@ func (c *MemoryCallback) OnTrainBegin() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.run = trainingRun{allocationsBefore: c.read().Allocations}
-	c.sample()
+	c.sample(true)
 }
 
 func (c *MemoryCallback) OnTrainEnd()                  { c.collectAndSample() }
@@ -95,10 +114,11 @@ func (c *MemoryCallback) OnEpochBegin(epoch int) {
 func (c *MemoryCallback) OnEpochEnd(epoch int, _ Metrics) {
 	c.collect()
 	c.mu.Lock()
-	c.sample()
-	c.run.epochs++
-	c.judgeGrowth(epoch)
-	record := Record{epoch, -1, c.run.Stats}
+	c.sample(true)
+	if c.run.epochs++; c.GrowthEpochs > 0 {
+		c.judgeGrowth(&c.run.byEpoch, c.GrowthEpochs, 1, "epochs", epoch)
+	}
+	record := entry{Record{epoch, -1, c.run.Stats}, c.run.process.current}
 	log := !c.SkipEpochs && c.keep(record, c.run.epochs)
 	c.mu.Unlock()
 	if log {
@@ -107,13 +127,22 @@ func (c *MemoryCallback) OnEpochEnd(epoch int, _ Metrics) {
 }
 
 func (c *MemoryCallback) OnBatchEnd(batch int, _ Metrics) {
-	if !c.TrackBatches && c.Budget <= 0 {
+	if !c.TrackBatches && c.Budget <= 0 && c.ProcessBudget <= 0 && c.GrowthBatches <= 0 {
 		return
 	}
 	c.mu.Lock()
-	c.sample()
-	c.run.batches++
-	record := Record{c.run.epoch, batch, c.run.Stats}
+	run, stretch := &c.run, max(c.GrowthBatches/batchChecks, 1)
+	run.batches++
+	if c.GrowthBatches > 0 && run.batches%stretch == 0 {
+		c.collect()
+		c.sample(true)
+		c.judgeGrowth(&run.byBatch, (c.GrowthBatches+stretch-1)/stretch, stretch, "batches", run.epoch)
+	} else {
+		c.sample(false)
+	}
+	run.tracked.add(run.batches, run.Current)
+	run.whole.add(run.batches, run.process.current.Total)
+	record := entry{Record{run.epoch, batch, run.Stats}, run.process.current}
 	log := c.TrackBatches && c.keep(record, c.run.batches)
 	c.mu.Unlock()
 	if log {
@@ -128,6 +157,23 @@ func (c *MemoryCallback) ShouldStop() error {
 	return c.run.stop
 }
 
+// StepsLeft returns how many more batches fit before Budget or ProcessBudget is passed, if
+// memory goes on growing as in the later half of the run. It returns false if it is not growing, or has no budget.
+func (c *MemoryCallback) StepsLeft() (steps int, ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	floor := unmonitored[0].floor
+	if c.Monitor != nil {
+		floor = 0
+	}
+	steps, ok = c.run.tracked.left(c.Budget, floor)
+	// Go's garbage comes and goes in the total, and may be as large as its live heap.
+	if whole, grows := c.run.whole.left(c.ProcessBudget, max(4<<20, c.run.whole.now.value/8)); grows && (!ok || whole < steps) {
+		return whole, true
+	}
+	return steps, ok
+}
+
 func (c *MemoryCallback) collect() {
 	if c.Monitor == nil {
 		runtime.GC()
@@ -138,7 +184,7 @@ func (c *MemoryCallback) collectAndSample() {
 	c.collect()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.sample()
+	c.sample(true)
 }
 
 func (c *MemoryCallback) read() Stats {
@@ -151,7 +197,8 @@ func (c *MemoryCallback) read() Stats {
 	return Stats{live, live, int64(c.samples[1].Value.Uint64())}
 }
 
-func (c *MemoryCallback) sample() {
+// sample reads the process exactly only if it is asked to, since that takes milliseconds.
+func (c *MemoryCallback) sample(exact bool) {
 	now, run := c.read(), &c.run
 	if now.Allocations < run.allocationsBefore {
 		run.allocationsBefore = 0 // the monitor was reset
@@ -160,6 +207,8 @@ func (c *MemoryCallback) sample() {
 	if c.Budget > 0 && run.Peak > c.Budget && run.stop == nil {
 		run.stop = fmt.Errorf("%w: %s in epoch %d, of %s", ErrOverBudget, formatBytes(run.Peak), run.epoch, formatBytes(c.Budget))
 	}
+	run.process.read(exact)
+	c.judgeProcess()
 	if c.HeapProfile != "" && run.profileErr == nil && run.Current > run.profiledAt+run.profiledAt/10 {
 		run.profiledAt = run.Current
 		if run.profileErr = writeHeapProfile(c.HeapProfile); run.profileErr != nil {
@@ -168,25 +217,41 @@ func (c *MemoryCallback) sample() {
 	}
 }
 
-func (c *MemoryCallback) judgeGrowth(epoch int) {
+func (c *MemoryCallback) judgeProcess() {
 	run := &c.run
-	var noise int64
+	switch now := run.process.current; {
+	case run.stop != nil:
+	case c.ProcessBudget > 0 && run.process.unavailable != "":
+		run.stop = errors.New("ProcessBudget cannot be held: " + run.process.unavailable)
+	case c.ProcessBudget > 0 && now.Total > c.ProcessBudget:
+		run.stop = fmt.Errorf("%w: the process holds %s in epoch %d, of %s; %s is outside Go's runtime",
+			ErrOverBudget, formatBytes(now.Total), run.epoch, formatBytes(c.ProcessBudget), formatBytes(now.Native))
+	case c.ProcessBudget <= 0 && c.Budget > 0 && now.Total > c.Budget && !run.warned && c.missesMost():
+		run.warned = true
+		c.logger().Warn("the process is past Budget, which does not count native memory; ProcessBudget does", "process", now.Total, "native", now.Native, "budget", c.Budget)
+	}
+}
+
+// missesMost reports whether the tracked figure leaves out most of the process, and a fair amount.
+func (c *MemoryCallback) missesMost() bool {
+	peak := c.run.process.peak
+	return peak.Native > max(peak.Total/2, 16<<20) && c.run.Peak < peak.Native/2
+}
+
+func (c *MemoryCallback) judgeGrowth(all *streaks, rises, each int, units string, epoch int) {
+	run := &c.run
+	resources, values := []resource{monitored}, []int64{run.Current}
 	if c.Monitor == nil {
-		noise = heapNoise
+		own := int64(cap(run.history)) * int64(reflect.TypeFor[entry]().Size())
+		resources, values = unmonitored[:], []int64{run.Current - own, run.process.held, int64(runtime.NumGoroutine()), int64(memprobe.OpenFiles())}
 	}
-	if run.epochs > 1 && run.Current > run.lastEpoch+noise {
-		run.rises++
-	} else {
-		run.rises = 0
-	}
-	run.lastEpoch = run.Current
-	if c.GrowthEpochs > 0 && run.rises >= c.GrowthEpochs && run.stop == nil {
-		run.stop = fmt.Errorf("%w: it rose in %d epochs in a row, to %s in epoch %d", ErrGrowing, run.rises, formatBytes(run.Current), epoch)
+	if err := all.judge(resources, values, rises, each, units); err != nil && run.stop == nil {
+		run.stop = fmt.Errorf("%w in epoch %d", err, epoch)
 	}
 }
 
 // keep adds the nth record of its kind to the history, and reports whether to log it.
-func (c *MemoryCallback) keep(record Record, nth int) bool {
+func (c *MemoryCallback) keep(record entry, nth int) bool {
 	run, limit := &c.run, c.HistoryLimit
 	if limit < 1 {
 		limit = defaultHistory
@@ -207,12 +272,15 @@ func (c *MemoryCallback) logger() *slog.Logger {
 	return slog.Default()
 }
 
-func (c *MemoryCallback) log(r Record) {
+func (c *MemoryCallback) log(r entry) {
 	args := []any{"epoch", r.Epoch}
 	if r.Batch >= 0 {
 		args = append(args, "batch", r.Batch)
 	}
-	c.logger().Info("memory", append(args, "current", r.Current, "peak", r.Peak, "allocations", r.Allocations)...)
+	if args = append(args, "current", r.Current, "peak", r.Peak, "allocations", r.Allocations); c.Monitor == nil && r.process.Total > 0 {
+		args = append(args, "process", r.process.Total, "native", r.process.Native)
+	}
+	c.logger().Info("memory", args...)
 }
 
 // writeHeapProfile replaces the file only with a whole profile.
@@ -226,38 +294,4 @@ func writeHeapProfile(path string) error {
 		return err
 	}
 	return os.Rename(file.Name(), path)
-}
-
-// Stats returns the counts as of the last hook.
-func (c *MemoryCallback) Stats() TrainingStats {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return TrainingStats{c.run.Stats, slices.Concat(c.run.history[c.run.oldest:], c.run.history[:c.run.oldest])}
-}
-
-// Report describes the run for a person, with its newest records.
-func (c *MemoryCallback) Report() string {
-	const shown = 10
-	stats, source := c.Stats(), "live heap"
-	if c.Monitor != nil {
-		source = "monitored memory"
-	}
-	var b strings.Builder
-	fmt.Fprintf(&b, "%s: %v\n", source, stats.Stats)
-	for _, r := range stats.History[max(0, len(stats.History)-shown):] {
-		fmt.Fprintf(&b, "  epoch %d", r.Epoch)
-		if r.Batch >= 0 {
-			fmt.Fprintf(&b, " batch %d", r.Batch)
-		}
-		fmt.Fprintf(&b, ": %v\n", r.Stats)
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.run.stop != nil {
-		fmt.Fprintf(&b, "asked to stop: %v\n", c.run.stop)
-	}
-	if c.run.profileErr != nil {
-		fmt.Fprintf(&b, "cannot write the heap profile: %v\n", c.run.profileErr)
-	}
-	return b.String()
 }

@@ -16,6 +16,9 @@ type settings struct {
 	limit    int64
 	hasLimit bool
 	repeat   bool
+
+	nativeLimit    int64
+	hasNativeLimit bool
 }
 
 func resolve(opts []Option) (settings, error) {
@@ -43,6 +46,14 @@ func PeakLimit(bytes int64) Option {
 	return Option{func(s *settings) error {
 		s.limit, s.hasLimit, s.peak.Sites = bytes, true, true
 		return notNegative("PeakLimit", bytes)
+	}}
+}
+
+// NativeLimit is [PeakLimit] for memory outside Go's runtime. Where that cannot be measured, it is an error that says so.
+func NativeLimit(bytes int64) Option {
+	return Option{func(s *settings) error {
+		s.nativeLimit, s.hasNativeLimit = bytes, true
+		return notNegative("NativeLimit", bytes)
 	}}
 }
 

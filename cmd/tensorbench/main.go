@@ -75,6 +75,6 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(newRunCommand(), newGateCommand(), newWatchCommand(), newCompareCommand(), newMergeCommand(), newCalibrateCommand(), newAuditCommand(), newBisectCommand(),
-		newHistoryCommand(), newReportCommand(), newRooflineCommand(), newDataCommand(), newCkptCommand())
+		newHistoryCommand(), newReportCommand(), newProfileCommand(), newRooflineCommand(), newDataCommand(), newCkptCommand())
 	return root
 }

@@ -128,7 +128,7 @@ func (o outcome) memoryRows() map[string]results.Row {
 	o.t.Helper()
 	rows := map[string]results.Row{}
 	for _, row := range o.comparison().Benchmarks {
-		if row.Unit == "peak-B" || strings.HasPrefix(row.Unit, "leaked-") {
+		if row.Unit == "peak-B" || row.Unit == "peak-native-B" || strings.HasPrefix(row.Unit, "leaked-") {
 			rows[row.Name+" "+row.Unit] = row
 		}
 	}
@@ -148,6 +148,8 @@ func (o outcome) wantMemory(benchmarks int, faults map[string]memoryFault) outco
 	rows, units := o.memoryRows(), 4
 	if runtime.GOOS == "windows" {
 		units-- // it does not list open files
+	} else if runtime.GOOS == "linux" {
+		units += 2 // of native memory
 	}
 	if len(rows) != benchmarks*units {
 		o.t.Errorf("%d memory rows, want %d:\n%s", len(rows), benchmarks*units, o.stdout)

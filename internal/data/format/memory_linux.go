@@ -2,10 +2,8 @@ package format
 
 import (
 	"math"
-	"os"
-	"strconv"
-	"strings"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/sys/unix"
 )
 
@@ -15,10 +13,9 @@ func readSystemMemory() int64 {
 	if unix.Sysinfo(&info) == nil {
 		total = (int64(info.Totalram) + int64(info.Totalswap)) * int64(info.Unit)
 	}
-	// In a container, this is the container's own limit, or "max".
-	text, _ := os.ReadFile("/sys/fs/cgroup/memory.max")
-	if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
-		total = min(total, limit)
+	// That of a container or of a Slurm job, under either version of cgroups.
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		total = min(total, int64(min(limit, math.MaxInt64)))
 	}
 	return total
 }

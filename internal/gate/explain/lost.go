@@ -114,7 +114,14 @@ func (c *inquiry) addInlining() {
 		if edit, ok := c.diff.OfFunction(at); ok && edit.Name == "" {
 			at = edit.Place
 		}
-		c.add(c.rankBy(cost, lostInlining), cost, record.Inlining, at, "%s is no longer inlined: %s", function.Name, tooComplex.ReplaceAllString(now.Obstacle, "cost $1, the limit is $2"))
+		// A call costs the function itself, and the runtime for what now escapes. It does not slow the functions below.
+		own := 0.0
+		for _, s := range c.Profiles[plan.Head] {
+			if i := slices.IndexFunc(s.Frames, func(f blame.Frame) bool { return !f.Inlined && !strings.HasPrefix(f.Function, "runtime.") }); i >= 0 && called(s.Frames[i]) {
+				own += s.Value
+			}
+		}
+		c.add(c.rankBy(own, lostInlining), cost, record.Inlining, at, "%s is no longer inlined: %s", function.Name, tooComplex.ReplaceAllString(now.Obstacle, "cost $1, the limit is $2"))
 	}
 }
 

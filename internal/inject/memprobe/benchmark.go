@@ -141,3 +141,21 @@ func (b Benchmark) halfAndWhole(n int) (half, whole cost, err error) {
 	whole, err = b.cost(n)
 	return half, whole, err
 }
+
+// CountedOps is the length of the longest run of [Benchmark.Leftovers].
+const CountedOps = fewestOps
+
+// Leftovers finds only the goroutines and files that outlive a short run. It gives the same on a busy machine.
+func (b Benchmark) Leftovers() (result LeakResult, err error) {
+	half, whole, err := b.halfAndWhole(CountedOps)
+	if result.Goroutines.PerOp = outliving(CountedOps, half.goroutines, whole.goroutines); result.Goroutines.PerOp > 0 && err == nil {
+		census, goroutines := takeGoroutineCensus(), runtime.NumGoroutine()
+		err = b(CountedOps)
+		Goroutines(goroutines)
+		result.Goroutines.Sites = takeGoroutineCensus().sitesSince(census)
+	}
+	if result.Files.PerOp = outliving(CountedOps, half.files, whole.files); result.Files.PerOp > 0 && err == nil {
+		result.Files.Sites, err = findFileSites(func() error { return b(CountedOps) })
+	}
+	return result, err
+}

@@ -5,14 +5,11 @@ package memprobe
 import (
 	"bufio"
 	"cmp"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"runtime/trace"
 	"slices"
-	"strings"
 )
 
 // A cycle is one collection, in bytes of heap, garbage included.
@@ -89,102 +86,33 @@ func (l *cycleLog) cycles() ([]cycle, error) {
 	return readCycles(bufio.NewReader(l.file))
 }
 
-// Event types of the trace format of Go 1.22 and later, which only ever appends to them.
-const (
-	evBatch           = 1
-	evFirstTimed      = 9
-	evGCBegin         = 29
-	evGCEnd           = 30
-	evHeapAlloc       = 37
-	evSync            = 50
-	evEndOfGeneration = 52
-)
-
-// argumentCounts is for the event types from evFirstTimed on. The first argument is a time step.
-var argumentCounts = [...]int{
-	3, 3, 1, 4, 3, // processors
-	4, 2, 3, 1, 1, 3, 3, 4, 3, 1, 1, 4, // goroutines
-	3, 1, // stopping the world
-	2, 3, 2, 2, 2, 3, 2, 2, 1, 2, 2, // the collector
-	2, 5, 3, 4, 4, 5, // annotations
-	3, 3, 4, 5, // coroutines, and a status with a stack
-}
-
-var errTraceFormat = errors.New("the execution trace has an unknown format")
-
 type heapEvent struct {
 	time, value uint64
 	kind        byte
 }
 
 func readCycles(r *bufio.Reader) ([]cycle, error) {
-	var header [16]byte
-	if _, err := io.ReadFull(r, header[:]); err != nil || !strings.HasPrefix(string(header[:]), "go 1.") {
-		return nil, errTraceFormat
-	}
 	var (
 		replay     cycleReplay
 		events     []heapEvent
 		generation uint64
-		batch      = make([]byte, 64<<10)
 	)
-	for {
-		kind, err := r.ReadByte()
-		if errors.Is(err, io.EOF) {
+	err := eachBatch(r, func(b batch) error {
+		if b.generation != generation {
 			replay.play(events)
-			return replay.cycles, nil
-		} else if err != nil {
-			return nil, err
+			generation, events = b.generation, events[:0]
 		}
-		if kind == evEndOfGeneration {
-			continue
-		}
-		var head [4]uint64 // generation, thread, time, size
-		for i := range head {
-			if head[i], err = binary.ReadUvarint(r); err != nil {
-				return nil, errTraceFormat
+		return b.eachEvent(func(kind byte, time uint64, args [5]uint64) {
+			if kind == evGCBegin || kind == evGCEnd || kind == evHeapAlloc {
+				events = append(events, heapEvent{time, args[1], kind})
 			}
-		}
-		if kind != evBatch || head[3] > uint64(len(batch)) {
-			return nil, errTraceFormat
-		}
-		if _, err := io.ReadFull(r, batch[:head[3]]); err != nil {
-			return nil, errTraceFormat
-		}
-		if head[0] != generation {
-			replay.play(events)
-			generation, events = head[0], events[:0]
-		}
-		if events, err = appendHeapEvents(events, head[2], batch[:head[3]]); err != nil {
-			return nil, err
-		}
+		})
+	})
+	if err != nil {
+		return nil, err
 	}
-}
-
-func appendHeapEvents(events []heapEvent, time uint64, batch []byte) ([]heapEvent, error) {
-	if len(batch) > 0 && (batch[0] < evFirstTimed || batch[0] == evSync) {
-		return events, nil // stacks, strings, profile samples or clocks
-	}
-	for len(batch) > 0 {
-		kind := batch[0]
-		batch = batch[1:]
-		if kind < evFirstTimed || int(kind-evFirstTimed) >= len(argumentCounts) {
-			return nil, errTraceFormat
-		}
-		var args [5]uint64
-		for i := range argumentCounts[kind-evFirstTimed] {
-			value, size := binary.Uvarint(batch)
-			if size <= 0 {
-				return nil, errTraceFormat
-			}
-			args[i], batch = value, batch[size:]
-		}
-		time += args[0]
-		if kind == evGCBegin || kind == evGCEnd || kind == evHeapAlloc {
-			events = append(events, heapEvent{time, args[1], kind})
-		}
-	}
-	return events, nil
+	replay.play(events)
+	return replay.cycles, nil
 }
 
 // A cycleReplay turns the events of all threads into cycles, a generation at a time.

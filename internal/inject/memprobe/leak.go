@@ -20,6 +20,8 @@ type LeakResult struct {
 	Bytes, Goroutines, Files Leak
 	FilesCounted             bool // false where the system does not list open files
 	Ops                      int  // operations behind the verdict
+	// Native has no peak.
+	Native NativeResult
 	// Curve is [operations, bytes held since the search began].
 	Curve [][2]float64
 	// Interrupted says that a busy machine kept [Benchmark.Leaks] from watching
@@ -53,13 +55,16 @@ const (
 type level struct {
 	ops                      int
 	bytes, goroutines, files int64
+	native                   Native
+	unavailable              error
 }
 
 func readLevel(ops, expectedGoroutines int) level {
 	goroutines := Goroutines(expectedGoroutines)
 	files := settleFiles()
+	native, unavailable := ReadNative()
 	settle()
-	return level{ops, readTotals().heap, int64(goroutines), int64(files)}
+	return level{ops, readTotals().heap, int64(goroutines), int64(files), native, unavailable}
 }
 
 // Leaks calls op in windows that double in length, until what the process holds
@@ -111,10 +116,19 @@ func Leaks(ctx context.Context, opts LeakOptions, op func() error) (LeakResult, 
 			FilesCounted: now.files >= 0,
 			Ops:          ops,
 		}
+		if now.unavailable != nil {
+			result.Native.Unavailable = now.unavailable.Error()
+		} else {
+			result.Native = NativeResult{Measured: true, Leak: Leak{PerOp: steadyNativeRate(last)}}
+		}
 		before, first := last[2], levels[0]
-		growing := now.bytes-before.bytes > byteNoise || now.goroutines > before.goroutines || now.files > before.files
+		// Half a KiB an operation is on its way out of the noise.
+		least := min(int64(now.ops-before.ops)<<9, nativeNoise/4)
+		growing := now.native.Held-before.native.Held > least || now.native.Mapped-before.native.Mapped > least ||
+			now.bytes-before.bytes > byteNoise || now.goroutines > before.goroutines || now.files > before.files
 		if !growing && (ops >= thoroughOps || spent > opts.Time/8) ||
-			ops >= mostOps || 2*spent > opts.Time || now.bytes-first.bytes > mostLeakedBytes ||
+			ops >= mostOps || 2*spent > opts.Time || now.bytes-first.bytes > mostLeakedBytes || now.native.Held-first.native.Held > mostLeakedBytes/2 ||
+			result.Native.Leak.PerOp > 0 && ops >= 16*thoroughOps ||
 			now.goroutines-first.goroutines > mostLeakedGoroutines || now.files-first.files > mostLeakedFiles {
 			break
 		}
@@ -199,6 +213,12 @@ func (r *LeakResult) findSites(run func(int) error, limit time.Duration) error {
 			return err
 		})
 		if r.Files.Sites = sites; err != nil {
+			return err
+		}
+	}
+	if r.Native.Leak.PerOp > 0 {
+		var err error
+		if r.Native.Leak.Sites, err = NativeSites(false, func() error { return run(SiteOps(r.Native.Leak.PerOp, r.Ops/2)) }); err != nil {
 			return err
 		}
 	}

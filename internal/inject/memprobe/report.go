@@ -7,8 +7,9 @@ const ReportFileVariable = "TENSORBENCH_MEMORY_REPORT"
 
 // A Report is all that a memory pass finds about one benchmark.
 type Report struct {
-	Peak  PeakResult
-	Leaks LeakResult
+	Peak   PeakResult
+	Leaks  LeakResult
+	Native NativeResult
 }
 
 // A Figure is one metric of a benchmark, with the sites behind it.
@@ -28,6 +29,9 @@ func (r Report) Figures() []Figure {
 	}
 	if r.Leaks.FilesCounted {
 		figures = append(figures, Figure{"leaked-fds/op", r.Leaks.Files.PerOp, r.Leaks.Files.Sites})
+	}
+	if r.Native.Measured {
+		figures = append(figures, Figure{"peak-native-B", float64(r.Native.Peak), r.Native.PeakSites}, Figure{"leaked-native-B/op", r.Native.Leak.PerOp, r.Native.Leak.Sites})
 	}
 	return figures
 }

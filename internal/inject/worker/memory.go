@@ -17,6 +17,13 @@ const (
 	MeasurePeak = "peak"
 	// MeasureLeaks chooses the number of iterations if its Run has none.
 	MeasureLeaks = "leaks"
+	// MeasureLeftovers counts only the goroutines and files that a short run leaves behind.
+	MeasureLeftovers  = "leftovers"
+	MeasureNativeLeak = "native-leak"
+	// These three should come first in a process, whose allocator has then kept nothing.
+	MeasureNativePeak = "native-peak"
+	FindNativePeak    = "native-peak-sites"
+	FindNativeLeak    = "native-leak-sites"
 )
 
 // measureMemory runs the one benchmark of req.Runs many times. The gate hears of the last run, or of one that failed.
@@ -47,12 +54,22 @@ func measureMemory(req Request, function testing.InternalBenchmark) (err error) 
 		return run(req, function, keep)
 	})
 	var report memprobe.Report
-	if req.Memory == MeasurePeak {
-		// A run that matches nothing keeps package testing's own start out of the peak.
-		if err = run(Request{Pattern: "^$", Runs: req.Runs, Memory: req.Memory}, function, keep); err == nil {
-			report.Peak, err = benchmark.Peak()
-		}
-	} else {
+	// A run that matches nothing keeps package testing's own start out of a peak.
+	switch err = run(Request{Pattern: "^$", Runs: req.Runs, Memory: req.Memory}, function, keep); {
+	case err != nil:
+	case req.Memory == MeasurePeak:
+		report.Peak, err = benchmark.Peak()
+	case req.Memory == MeasureLeftovers:
+		report.Leaks, err = benchmark.Leftovers()
+	case req.Memory == MeasureNativePeak:
+		report.Native, err = memprobe.NativePeak(func() func() error { return func() error { return benchmark(1) } })
+	case req.Memory == MeasureNativeLeak:
+		report.Native, err = benchmark.NativeLeak()
+	case req.Memory == FindNativePeak:
+		report.Native.PeakSites, err = memprobe.NativeSites(true, func() error { return benchmark(1) })
+	case req.Memory == FindNativeLeak:
+		report.Native.Leak.Sites, err = memprobe.NativeSites(false, func() error { return benchmark(asked.Iterations) })
+	default:
 		n := asked.Iterations
 		if n == 0 {
 			n, err = benchmark.ChooseOps()

@@ -27,7 +27,7 @@ type Request struct {
 	Limit    time.Duration // if not zero, no benchmark begins after so long
 	Verbose  bool          // makes package testing say why a benchmark was skipped
 
-	Memory      string // MeasurePeak or MeasureLeaks instead of one call, if set
+	Memory      string // a pass such as MeasurePeak instead of one call, if set
 	Profile     string // CPUProfile, HeapProfile or WaitProfile, if set
 	ProfileFile string
 	Count       string // CountTogether or CountApart, if set

@@ -218,18 +218,20 @@ func (p *parser) addLimit(f fields) {
 	if p.required(f, "unit") != "" && !slices.Contains(units, s.unit) {
 		p.fail(f.values["unit"], "a limit's unit is one of %s; time depends on the machine, so it has thresholds only", strings.Join(units, ", "))
 	}
-	most, ok := parseQuantity(p.required(f, "max"))
+	most, ok := ParseQuantity(p.required(f, "max"))
 	if !ok && p.err == nil {
 		p.fail(f.values["max"], "max must be a number of 0 or more, such as 2, 1.5KiB or 32MiB")
 	}
 	p.limits = append(p.limits, limit{s, most})
 }
 
-func parseQuantity(text string) (float64, bool) {
-	number := strings.TrimRight(text, "kKMGiB")
+// ParseQuantity reads a number of 0 or more, which may have a unit such as MiB, MB or M, in any case.
+func ParseQuantity(text string) (float64, bool) {
+	number := strings.TrimRight(text, "kKmMgGtTiIbB")
 	factor, known := map[string]float64{
-		"": 1, "B": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30,
-	}[text[len(number):]]
+		"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
+		"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30, "ti": 1 << 40,
+	}[strings.ToLower(text[len(number):])]
 	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 	return value * factor, known && err == nil && value >= 0 && !math.IsInf(value, 1)
 }

@@ -107,6 +107,10 @@ func For(unit string, declared benchtext.Unit, hasTime bool, threshold float64) 
 		r.Floor, r.Stray = 1, 8
 	case LeakedBytes:
 		r.Floor = 32
+	case LeakedNative:
+		r.Floor = 32
+	case PeakNative, ProcessPeak:
+		r.Floor = 1 << 20
 	case LeakedGoroutines, LeakedFiles:
 		r.Floor = 0.01
 	}

@@ -19,16 +19,24 @@ const (
 	// PeakResolution is the measured resolution of Peak, and so its floor.
 	PeakResolution = "peak-resolution"
 
+	// PeakNative is the most memory outside Go's runtime during one operation.
+	PeakNative = "peak-native-B"
+	// ProcessPeak is the most memory of a program and its children.
+	ProcessPeak = "peak-process-B"
+
+	LeakedNative     = "leaked-native-B/op"
 	LeakedBytes      = "leaked-B/op"
 	LeakedGoroutines = "leaked-goroutines/op"
 	LeakedFiles      = "leaked-fds/op"
 )
 
-// LeakUnits lists the three kinds of leak.
-func LeakUnits() []string { return []string{LeakedBytes, LeakedGoroutines, LeakedFiles} }
+// LeakUnits lists the kinds of leak.
+func LeakUnits() []string { return []string{LeakedBytes, LeakedGoroutines, LeakedFiles, LeakedNative} }
 
 // MemoryPassUnits are the gated units that only the memory pass measures.
-func MemoryPassUnits() []string { return append([]string{Peak}, LeakUnits()...) }
+func MemoryPassUnits() []string {
+	return slices.Concat([]string{Peak}, LeakUnits(), []string{PeakNative})
+}
 
 // Normalise turns a unit as Go prints it, such as ns/op or MB/s, into that of a row.
 func Normalise(unit string) string {

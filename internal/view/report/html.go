@@ -29,6 +29,8 @@ type Page struct {
 	History    *history.History
 	Thresholds rule.Thresholds // for the history
 	Roofline   *roofline.Roofline
+
+	notes []item // stand among the findings
 }
 
 // pageRow is a row with its figures in words, so that the page and the terminal agree.
@@ -58,7 +60,7 @@ func HTML(w io.Writer, p Page) error {
 	}
 	type finding struct{ Title, Detail string }
 	var list []finding
-	for _, it := range append(findings(p.Record), coverage(p.Record, len(p.Unmeasured))...) {
+	for _, it := range slices.Concat(findings(p.Record), p.notes, coverage(p.Record, len(p.Unmeasured))) {
 		list = append(list, finding{table.Plain(it.title), plainLines(it.detail)})
 	}
 	for _, warning := range p.Warnings {

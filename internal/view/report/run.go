@@ -58,10 +58,10 @@ func extraUnits(b *benchtext.Benchmark) string {
 	return strings.Join(units, " ")
 }
 
-// shownUnits leaves out leaked goroutines and files where none of the benchmarks has any.
+// shownUnits leaves out leaked goroutines and files, and native memory, where none of the benchmarks has any.
 func shownUnits(alike []*benchtext.Benchmark) []string {
 	return slices.DeleteFunc(strings.Fields(extraUnits(alike[0])), func(unit string) bool {
-		return strings.HasPrefix(unit, "leaked-") && unit != rule.LeakedBytes && !slices.ContainsFunc(alike, func(b *benchtext.Benchmark) bool {
+		return (strings.HasPrefix(unit, "leaked-") || unit == rule.PeakNative) && unit != rule.LeakedBytes && !slices.ContainsFunc(alike, func(b *benchtext.Benchmark) bool {
 			return slices.ContainsFunc(b.Find(unit).Values, func(v float64) bool { return v != 0 })
 		})
 	})

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
@@ -46,60 +45,121 @@ type trial struct {
 	allCores, siblings bool
 	faults             int // of the runtime
 
-	rounds  []round
-	failure string
+	leftovers    map[string]leftover // by unit
+	rounds       []round
+	failure      string
+	spent, wants time.Duration
 }
 
-// round is a pair of processes. Peak and leaks say what they measured.
+// round is one measurement of each side.
 type round struct {
-	reports     [2]memprobe.Report
-	peak, leaks bool
+	reports [2]memprobe.Report
+	passes  []string
 }
 
-// Measure spends up to half of the budget, and a quarter more to confirm changes.
+// unitsOf holds what each pass measures.
+var unitsOf = map[string][]string{
+	worker.MeasurePeak:       {rule.Peak},
+	worker.MeasureLeaks:      {rule.LeakedBytes, rule.LeakedGoroutines, rule.LeakedFiles},
+	worker.MeasureNativePeak: {rule.PeakNative},
+	worker.MeasureNativeLeak: {rule.LeakedNative},
+}
+
+func (r round) measures(unit string) bool {
+	return slices.ContainsFunc(r.passes, func(pass string) bool { return slices.Contains(unitsOf[pass], unit) })
+}
+
+// Measure looks at the heap of every benchmark, then at its native memory, and only then confirms changes.
 // It includes a new benchmark, whose figures a limit of the policy may need.
 func (in *Instrument) Measure(ctx context.Context, cases []*plan.Case, allowed plan.Allowance) (map[*plan.Case]*plan.Evidence, error) {
-	queue := slices.DeleteFunc(slices.Clone(cases), func(c *plan.Case) bool { return !c.Added() && (!c.Reached() || !c.Comparable()) })
-	slices.SortStableFunc(queue, func(a, b *plan.Case) int { return cmp.Compare(a.Reach, b.Reach) })
-	evidence, budget := map[*plan.Case]*plan.Evidence{}, allowed.Budget
-	var confirming time.Duration
-	for i, c := range queue {
-		in.Log.Step("memory of %s (%d of %d)", c.Name(), i+1, len(queue))
-		t, e := &trial{Case: c, rule: allowed.Rule}, &plan.Evidence{}
-		for n := 0; n < mostRounds && t.failure == "" && (n == 0 || c.Comparable() && t.unsettled(rule.MemoryPassUnits()...)); n++ {
-			limit := budget.Total*3/4 - budget.Spent
-			if n == 0 {
-				limit = min(limit, budget.Total/2+confirming-budget.Spent)
-				// One slow benchmark must not starve the rest.
-				limit = min(limit, 4*limit/time.Duration(len(queue)-i))
-			}
-			if limit <= t.firstCost() {
-				break
-			}
-			err := in.Builder.Link(ctx, c.Package, n)
-			if err != nil {
-				return nil, err
-			}
-			limited, cancel := context.WithTimeout(ctx, limit)
-			cost := budget.Spend(func() { err = in.measureRound(limited, t, n, limit) })
-			late := limited.Err() != nil
-			cancel()
-			if e.Spent += cost; n > 0 {
-				confirming += cost
-			}
-			if err != nil && (!late || ctx.Err() != nil) {
-				return nil, err
-			}
-			if err != nil {
-				e.Wants = 8 * cost
-				break
-			}
+	var trials []*trial
+	for _, c := range cases {
+		if c.Added() || c.Reached() && c.Comparable() {
+			trials = append(trials, &trial{Case: c, rule: allowed.Rule})
 		}
-		if evidence[c], e.Failure = e, t.failure; t.failure == "" {
-			e.Readings = t.readings(in.Snapshot)
+	}
+	slices.SortStableFunc(trials, func(a, b *trial) int { return cmp.Compare(a.Reach, b.Reach) })
+	budget := allowed.Budget
+	if err := in.countLeftovers(ctx, trials, max(budget.Total/4, 30*time.Second)); err != nil {
+		return nil, err
+	}
+	// Each stage ends once so much of the budget is spent.
+	stages := []stage{{until: budget.Total / 2, heap: true}, {until: budget.Total * 2 / 3}}
+	for layout := 1; layout < mostRounds; layout++ {
+		stages = append(stages, stage{budget.Total * 7 / 8, layout, false}, stage{budget.Total * 7 / 8, layout, true})
+	}
+	for _, s := range stages {
+		if err := in.run(ctx, s, slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool { return !s.wantedBy(t) }), budget); err != nil {
+			return nil, err
+		}
+	}
+	evidence := map[*plan.Case]*plan.Evidence{}
+	for _, t := range trials {
+		if err := in.findNativeSites(ctx, t); err != nil {
+			return nil, err
+		}
+		if evidence[t.Case] = (&plan.Evidence{Spent: t.spent, Wants: t.wants, Failure: t.failure}); t.failure == "" {
+			evidence[t.Case].Readings = t.readings(in.Snapshot)
+		}
+		for _, r := range t.rounds {
+			if why := r.reports[plan.Head].Native.Unavailable; why != "" {
+				in.Log.Warn("there are no rows of native memory: %s", why)
+			}
 		}
 	}
 	return evidence, nil
+}
+
+// A stage gives some trials one round: of the heap, or else of native memory. The harness measures both in the first kind.
+type stage struct {
+	until  time.Duration
+	layout int
+	heap   bool
+}
+
+func (s stage) wantedBy(t *trial) bool {
+	switch {
+	case t.failure != "" || !s.heap && t.harness:
+		return false
+	case s.layout == 0:
+		return true
+	case !t.Comparable():
+		return false
+	case t.harness:
+		return t.unsettled(rule.MemoryPassUnits()...)
+	case s.heap:
+		return t.unsettled(rule.Peak, rule.LeakedBytes, rule.LeakedGoroutines, rule.LeakedFiles)
+	}
+	return t.unsettled(rule.PeakNative, rule.LeakedNative)
+}
+
+func (in *Instrument) run(ctx context.Context, s stage, trials []*trial, budget *plan.Budget) error {
+	for i, t := range trials {
+		// One slow benchmark must not starve the rest.
+		limit := s.until - budget.Spent
+		if limit = min(limit, 4*limit/time.Duration(len(trials)-i)); limit <= t.firstCost() {
+			continue
+		}
+		if s.heap && s.layout == 0 {
+			in.Log.Step("memory of %s (%d of %d)", t.Name(), i+1, len(trials))
+		} else {
+			in.Log.Tick("memory of %s, again", t.Name())
+		}
+		err := in.Builder.Link(ctx, t.Package, s.layout)
+		if err != nil {
+			return err
+		}
+		limited, cancel := context.WithTimeout(ctx, limit)
+		cost := budget.Spend(func() { err = in.measureRound(limited, t, s, limit) })
+		late := limited.Err() != nil
+		if cancel(); err != nil && (!late || ctx.Err() != nil) {
+			return err
+		}
+		if t.spent += cost; err != nil {
+			t.wants = 8 * cost
+		}
+	}
+	return nil
 }
 
 // firstCost is the least that an operation on each side can cost.
@@ -110,90 +170,4 @@ func (t *trial) firstCost() (cost time.Duration) {
 		}
 	}
 	return cost
-}
-
-// measureRound measures each side in a fresh process. The head goes
-// first and sets the number of operations, since it is the one that may leak.
-func (in *Instrument) measureRound(ctx context.Context, t *trial, layout int, limit time.Duration) error {
-	r, sides := round{peak: true, leaks: true}, []int{plan.Head, plan.Base}
-	if t.Added() {
-		sides = sides[:1]
-	}
-	if layout == 0 || t.harness {
-		t.harness = true
-		for _, side := range sides {
-			reports, err := in.probe(ctx, t, side, layout, limit, "")
-			if err != nil || t.failure != "" {
-				return err
-			}
-			if len(reports) == 0 {
-				t.harness, r.leaks = false, fewestLeakOps*t.firstCost() <= limit
-				break
-			}
-			r.reports[side] = *reports[0]
-		}
-	} else {
-		r.peak, r.leaks = t.unsettled(rule.Peak), t.unsettled(rule.LeakUnits()...)
-	}
-	var passes []string
-	if r.peak {
-		passes = append(passes, worker.MeasurePeak)
-	}
-	if r.leaks {
-		passes = append(passes, worker.MeasureLeaks)
-	}
-	for i := 0; i < len(sides) && !t.harness; i++ {
-		reports, err := in.probe(ctx, t, sides[i], layout, limit, passes...)
-		if err != nil || t.failure != "" {
-			return err
-		}
-		if len(reports) != len(passes) {
-			t.failure = t.Blame(sides[i], "in the memory pass: it left no report")
-			return nil
-		}
-		r.reports[sides[i]] = memprobe.Report{Peak: reports[0].Peak, Leaks: reports[len(reports)-1].Leaks}
-		t.ops = max(t.ops, r.reports[sides[i]].Leaks.Ops)
-	}
-	t.rounds = append(t.rounds, r)
-	return nil
-}
-
-// runtimeFault is a rare crash of Go itself while its collector holds back all goroutines. The benchmark is not to blame.
-const runtimeFault = "fatal error: checkdead: runnable g"
-
-// probe does the passes in one new process. The pass "" is a plain run, in which package benchmarks measures by itself.
-func (in *Instrument) probe(ctx context.Context, t *trial, side, layout int, limit time.Duration, passes ...string) ([]*memprobe.Report, error) {
-	// A request is many runs, and ctx ends it in time.
-	job, name := plan.Job{Target: t.Package.Targets[side], Layout: layout, Timeout: max(in.Timeout, 2*limit)}, t.Names[side]
-	job.Env = append(plan.TimingEnv(), job.Target.Tree.Debug(memprobe.StopTheWorld))
-	if !t.allCores {
-		job.Env = append(job.Env, "GOMAXPROCS=1") // so the sampler and the benchmark take strict turns
-	}
-	for _, pass := range passes {
-		req := worker.Request{Function: t.Function(side), Pattern: plan.Narrow(in.Bench, t.Function(side)), Siblings: t.siblings, Memory: pass}
-		if req.Runs = map[string]worker.Run{name: {Iterations: t.ops}}; pass == "" {
-			job.Env = append(job.Env, "TENSORBENCH_MEMORY=on")
-		}
-		job.Requests = append(job.Requests, req)
-	}
-	outcome, err := in.Workers.Run(ctx, job)
-	switch {
-	case err != nil:
-		return nil, err
-	case outcome.Results[name] != nil && !outcome.Troubled():
-		return outcome.Memory, nil
-	case strings.Contains(outcome.Trouble(), runtimeFault) && t.faults < 3:
-		t.faults++
-	case !outcome.Troubled() && !t.allCores:
-		t.allCores = true // its name may hold GOMAXPROCS, or it may skip on one core
-	case !t.siblings && strings.Contains(name, "/"):
-		t.siblings = true
-	case outcome.Troubled():
-		t.failure = t.Blame(side, "in the memory pass: "+outcome.Trouble())
-		return nil, nil
-	default:
-		t.failure = t.Blame(side, "it gave no result in the memory pass: it must not skip at random, and its name must be the same in every run")
-		return nil, nil
-	}
-	return in.probe(ctx, t, side, layout, limit, passes...)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
+	"github.com/tensorbench/tensorbench/internal/inject/worker"
 	"github.com/tensorbench/tensorbench/internal/verdict"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/internal/verdict/stats"
@@ -17,9 +18,7 @@ const leastPeakFloor = 32 << 10
 
 // measuring returns the rounds that measured a unit.
 func (t *trial) measuring(unit string) []round {
-	return slices.DeleteFunc(slices.Clone(t.rounds), func(r round) bool {
-		return unit == rule.Peak && !r.peak || unit != rule.Peak && !r.leaks
-	})
+	return slices.DeleteFunc(slices.Clone(t.rounds), func(r round) bool { return !r.measures(unit) })
 }
 
 // figures returns one side's figure in each round that has it.
@@ -51,13 +50,17 @@ func (t *trial) votes(unit string) map[string][]verdict.Evidence {
 		if unit == rule.Peak {
 			e.Rule.Floor = rounds[i].peakFloor()
 		}
+		if unit == rule.PeakNative || unit == rule.LeakedNative {
+			// A sampled peak reads low by chance, and an allocator grows in steps.
+			e.Rule.Floor = max(e.Rule.Floor, bases[i]/4)
+		}
 		vote := e.Rule.Judge(e.Estimate)
 		// An interrupted search may have missed a leak, which must not decide the verdict.
 		lower := plan.Head
 		if vote == rule.Regressed {
 			lower = plan.Base
 		}
-		if unit != rule.Peak && rounds[i].reports[lower].Leaks.Interrupted {
+		if slices.Contains(unitsOf[worker.MeasureLeaks], unit) && rounds[i].reports[lower].Leaks.Interrupted {
 			vote = rule.Inconclusive
 		}
 		votes[vote] = append(votes[vote], e)
@@ -70,7 +73,12 @@ func (t *trial) unsettled(units ...string) bool {
 	return slices.ContainsFunc(units, func(unit string) bool {
 		votes := t.votes(unit)
 		changed, unchanged := len(votes[rule.Regressed])+len(votes[rule.Improved]), len(votes[rule.Unchanged])
-		return changed+unchanged < confirmingRounds && (changed > 0 || len(votes[rule.Inconclusive]) > 0 && unchanged == 0)
+		_, counted := t.leftovers[unit]
+		enough := confirmingRounds
+		if unit == rule.LeakedNative && unchanged == 0 {
+			enough = 2 // each process has confirmed it too
+		}
+		return !counted && changed+unchanged < enough && (changed > 0 || len(votes[rule.Inconclusive]) > 0 && unchanged == 0)
 	})
 }
 
@@ -78,13 +86,16 @@ func (t *trial) readings(snapshot *plan.Snapshot) (readings []plan.Reading) {
 	for _, unit := range rule.MemoryPassUnits() {
 		e := verdict.Evidence{Unit: unit, Rule: t.rule(t.Case, unit)}
 		heads, sites := t.figures(plan.Head, unit)
-		switch {
+		switch left, counted := t.leftovers[unit]; {
 		case slices.Contains(t.First[plan.Head].Units, unit):
 			continue // the benchmark reports it by itself
+		case counted:
+			e = left.Evidence
+			e.Note = t.describeSites(snapshot, unit, left.sites)
 		case len(t.measuring(unit)) == 0 && !t.Added():
 			e.Note = "there was no time to measure its memory" + plan.MoreBudget
 		case len(heads) == 0:
-			continue // this system does not count open files
+			continue // this system has no such figure
 		case t.Added():
 			e.Added, e.Estimate = true, stats.Estimate{Head: heads[0], N: 1}
 		default:

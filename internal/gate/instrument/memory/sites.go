@@ -63,6 +63,8 @@ func (t *trial) describeSites(snapshot *plan.Snapshot, unit string, sites []memp
 		verb = "started"
 	case rule.LeakedFiles:
 		verb = "opened"
+	case rule.LeakedNative, rule.PeakNative:
+		verb = "grew outside Go's heap"
 	}
 	var note strings.Builder
 	for i, site := range sites[:min(len(sites), mostSites)] {

@@ -24,7 +24,7 @@ const sections = [
     title: "Roofline", hint: "Each workload as a share of the limit that binds it.", items: data.roofline?.workloads ?? [],
     draw: (workloads) => rooflineView(data.roofline, workloads, orders.roofline),
   },
-  { title: "Memory", hint: "The live heap over time, from the memory pass.", items: having("heap"), draw: cards(heapCard) },
+  { title: "Memory", hint: "The live heap over time, or the memory of a whole program.", items: having("heap"), draw: cards(heapCard) },
   { title: "Profiles", hint: "The functions that grew, for the same iterations on both sides.", items: having("causes"), draw: cards(causesCard) },
   {
     title: "Flame graphs", hint: "Callers stand above their callees. Red has grown and blue has shrunk. Click a call to zoom in, and one above it to zoom out.",

@@ -17,6 +17,12 @@ function samplesCard(row) {
 
 function heapCard(row) {
   const series = sides.map((side, i) => ({ name: side, class: `series-${i}`, line: true, points: row.detail.heap[side] }));
+  if (row.unit === "peak-process-B") {
+    return html("div", { class: "whole" }, card(row, chart({
+      series: [{ ...series[1], name: null }], width: Math.min(1100, innerWidth - 50), height: 260,
+      x: { title: "seconds", label: quantity }, y: inUnit("B/op", { title: "memory", zero: true }),
+    })));
+  }
   const title = row.unit === "peak-B" ? "collections within one operation" : "operations";
   return card(row, html("p", { class: tone(row) }, `${row.cells[4]}: ${row.cells[0]} to ${row.cells[1]}`),
     chart({ series, x: { title, label: quantity }, y: inUnit("B/op", { title: "live heap", zero: true }) }));
