@@ -52,7 +52,8 @@ func (s *Store) prune() error {
 	for i, f := range files {
 		scores[i] = s.scores[f.id]
 	}
-	for _, f := range s.opts.expired(files, scores) {
+	expired, err := s.sparedForRanks(s.opts.expired(files, scores))
+	for _, f := range expired {
 		err = errors.Join(err, s.remove(f.path))
 		delete(s.scores, f.id)
 	}

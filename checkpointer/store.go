@@ -28,6 +28,9 @@ type StoreOptions struct {
 
 	Compress bool // byte shuffle and zstd; such files are for this package only
 	ReadOnly bool // take no lock and change nothing; a writer may be at work
+
+	// Ranks also keeps the newest step that the stores of all ranks have, and each later one. See [Store.Common].
+	Ranks Ranks
 }
 
 // Store keeps checkpoints in a folder or in memory.

@@ -48,11 +48,13 @@ type buffer struct {
 	views   []tensor.Tensor // what the caller gets
 	indices []int
 	err     error
-	filler  *filler // the last to write it, whose cache may still hold it
+	skipped []*SampleError           // left out of indices
+	trimmed map[[2]int]tensor.Tensor // by field and width
+	filler  *filler                  // the last to write it, whose cache may still hold it
 }
 
 func newBuffer(p *plan, batchSize int) (*buffer, error) {
-	b := &buffer{views: make([]tensor.Tensor, len(p.chains))}
+	b := &buffer{views: make([]tensor.Tensor, len(p.chains)), trimmed: map[[2]int]tensor.Tensor{}}
 	for _, c := range p.chains {
 		t, err := c.output().rows(batchSize)
 		if err != nil {

@@ -104,6 +104,10 @@ func residentRows(ds Dataset, field int) rowFunc {
 	switch ds := ds.(type) {
 	case *tensors:
 		return ds.rows(field)
+	case *windows:
+		return ds.rows()
+	case *Source:
+		return ds.rows(field)
 	case *subset:
 		return ds.rows(field)
 	case *concat:

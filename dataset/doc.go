@@ -2,7 +2,7 @@
 // inference.
 //
 // A [Dataset] is a numbered collection of samples. Get one from a file with
-// [Open], from memory with [FromTensors], from nothing with [Synthetic], or by
+// [Open], from a folder of shards or images with [OpenSource], from memory with [FromTensors], from nothing with [Synthetic], or by
 // implementing the interface. [Concat], [Subset] and [Split] rearrange
 // datasets without copying them.
 //
@@ -17,5 +17,5 @@
 //	}
 //
 // Order and augmentation depend on the seed and the epoch alone, never on the
-// number of workers, so a [State] of a few numbers resumes a run exactly.
+// number of workers or ranks, so a [State] of a few numbers resumes a run exactly.
 package dataset

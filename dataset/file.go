@@ -1,11 +1,13 @@
 package dataset
 
 import (
+	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 
+	"github.com/tensorbench/tensorbench/internal/sys/mmap"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -22,8 +24,15 @@ type File struct {
 	Notes    []string          // choices made while reading, such as a title passed over
 	Metadata map[string]string // of a safetensors file
 
-	mapping io.Closer
+	regions []*mmap.Region
+	closed  closedFlag
 }
+
+// closedFlag is no atomic.Bool, since programs copy a File.
+type closedFlag struct{ closed uint32 }
+
+func (c *closedFlag) set()         { atomic.StoreUint32(&c.closed, 1) }
+func (c *closedFlag) Closed() bool { return atomic.LoadUint32(&c.closed) != 0 }
 
 // Skipped names a column that cannot be a tensor, and says why.
 type Skipped struct {
@@ -31,13 +40,18 @@ type Skipped struct {
 	Reason string
 }
 
-// Close releases the file.
+// Close releases the file. Its datasets then give errors that wrap [io/fs.ErrClosed].
 func (f *File) Close() error {
 	f.Columns = nil
-	if f.mapping == nil {
-		return nil
+	f.closed.set()
+	return f.unmap()
+}
+
+func (f *File) unmap() (err error) {
+	for _, region := range f.regions {
+		err = errors.Join(err, region.Close())
 	}
-	return f.mapping.Close()
+	return err
 }
 
 // Tensor returns the named column.
@@ -66,6 +80,7 @@ func (f *File) Dataset(names ...string) (Dataset, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Path, err)
 	}
+	ds.(*tensors).lenders = []lender{&f.closed}
 	return ds, nil
 }
 

@@ -50,3 +50,24 @@ func CSVSkipLines(n int) FileOption {
 		return nil
 	}}
 }
+
+// CSVBlankRows says whether a row of empty cells, such as ",,", is kept as a row
+// of missing values, as pandas means it, or skipped, as a spreadsheet does.
+func CSVBlankRows(keep bool) FileOption {
+	return FileOption{func(o *csv.Options) error {
+		o.KeepEmpty = &keep
+		return nil
+	}}
+}
+
+func csvOptions(opts []FileOption) (options csv.Options, _ error) {
+	for _, opt := range opts {
+		if opt.apply == nil {
+			continue
+		}
+		if err := opt.apply(&options); err != nil {
+			return options, err
+		}
+	}
+	return options, nil
+}

@@ -44,23 +44,48 @@ func newFiller(p *plan) (*filler, error) {
 	return f, nil
 }
 
+// pass is one loop over the rest of an epoch.
+type pass struct {
+	Epoch
+	stretch
+	count int // this rank's share of the stretch
+	// ownDraws seeds by the position within the shard, as a state of version 1 did.
+	ownDraws bool
+}
+
 // fill makes the batch of b.indices' length at position from, and leaves any
 // failure in b.err.
-func (f *filler) fill(ctx context.Context, b *buffer, epoch Epoch, from int) {
+func (f *filler) fill(ctx context.Context, b *buffer, p pass, from int) {
+	b.skipped, f.current = b.skipped[:0], inSampler
+	f.fillPart(ctx, tile{b, 0, len(b.indices)}, p, from)
+	if _, ok := isSkippable(ctx, b.err); ok && f.skipLimit > 0 && checkOpen(f.files) == nil {
+		f.leaveOutBad(ctx, b, p, from)
+	}
+	// What was read from a file that has been closed meanwhile may be another file's.
+	if err := checkOpen(f.files); err != nil {
+		b.err = &SampleError{Index: b.indices[:1][0], Err: err}
+	}
+	if b.err == nil {
+		b.err = b.show(f.trims)
+	}
+}
+
+// fillPart asks the sampler first if f.current says so.
+func (f *filler) fillPart(ctx context.Context, part tile, p pass, from int) {
 	// A mapped file that shrinks then gives an error instead of a crash.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	returned := false
 	defer func() {
 		if !returned {
-			b.err = f.blame(recover())
+			part.err = f.blame(recover())
 		}
 		if !returned && f.current == manySamples {
 			f.careful = true
-			f.fill(ctx, b, epoch, from)
+			f.fillPart(ctx, part, p, from)
 			f.careful = false
 		}
 	}()
-	b.err = f.fillTiles(ctx, b, epoch, from)
+	part.err = f.fillTiles(ctx, part, p, from)
 	returned = true
 }
 
@@ -82,22 +107,25 @@ func (f *filler) blame(panicked any) error {
 	return &SampleError{Index: f.current, Err: err, Stack: debug.Stack()}
 }
 
-func (f *filler) fillTiles(ctx context.Context, b *buffer, epoch Epoch, from int) error {
-	f.current = inSampler
-	f.sampler.Fill(b.indices, epoch, from)
-	for _, index := range b.indices {
-		if uint(index) >= uint(epoch.DatasetLen) {
-			return fmt.Errorf("sampler: %w", checkIndex(index, epoch.DatasetLen))
+func (f *filler) fillTiles(ctx context.Context, part tile, p pass, from int) error {
+	if f.current == inSampler {
+		f.shard.fill(part.indices, p.Epoch, from, p.stretch)
+		for _, index := range part.indices {
+			if uint(index) >= uint(p.DatasetLen) {
+				return fmt.Errorf("sampler: %w", checkIndex(index, p.DatasetLen))
+			}
 		}
 	}
-	key := epoch.key(transformStream)
-	for start := 0; start < len(b.indices); start += f.tile {
-		t := tile{b, start, min(start+f.tile, len(b.indices))}
+	if f.current = part.indices[part.start]; checkOpen(f.files) != nil {
+		return checkOpen(f.files)
+	}
+	for start := part.start; start < part.end; start += f.tile {
+		t := tile{part.buffer, start, min(start+f.tile, part.end)}
 		if err := f.load(ctx, t); err != nil {
 			return err
 		}
 		for field := range f.chains {
-			if err := f.transform(ctx, t, field, key, from); err != nil {
+			if err := f.transform(ctx, t, field, &p, from); err != nil {
 				return err
 			}
 		}
@@ -126,6 +154,15 @@ func (f *filler) load(ctx context.Context, t tile) error {
 			f.gather(&f.chains[field], f.stage(t, field, 0), t)
 		}
 		return ctx.Err()
+	}
+	if f.table != nil {
+		for field := range f.sample {
+			f.sample[field] = f.stage(t, field, 0)
+		}
+		if index, err := f.table.Read(ctx, t.indices[t.start:t.end], f.sample); err != nil {
+			return &SampleError{Index: index, Err: err}
+		}
+		return nil
 	}
 	for i, index := range t.indices[t.start:t.end] {
 		if err := ctx.Err(); err != nil {
@@ -225,7 +262,7 @@ func (f *filler) gatherScalars(rows rowFunc, dst []byte, indices []int, size int
 	}
 }
 
-func (f *filler) transform(ctx context.Context, t tile, field int, key uint64, from int) error {
+func (f *filler) transform(ctx context.Context, t tile, field int, p *pass, from int) error {
 	c := &f.chains[field]
 	for k := range c.steps {
 		s, src, dst := &c.steps[k], f.stage(t, field, k), f.stage(t, field, k+1)
@@ -235,13 +272,17 @@ func (f *filler) transform(ctx context.Context, t tile, field int, key uint64, f
 			}
 			continue
 		}
+		key := p.key(transformStream)
 		for i, index := range t.indices[t.start:t.end] {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			// The position tells apart two draws of one sample, and the index
-			// tells apart the ranks of a sharded run.
-			f.source = splitMix(deriveKey(key^s.stream, uint64(from+t.start+i), uint64(index)))
+			// The position in the whole order tells apart two draws of one sample, and is the same in a world of any size.
+			position := from + t.start + i
+			if !p.ownDraws {
+				position = f.shard.place(position, p.stretch)
+			}
+			f.source = splitMix(deriveKey(key^s.stream, uint64(position), uint64(index)))
 			f.current = index
 			if err := s.apply(dst.Index(i), src.Index(i), f.rng); err != nil {
 				return &SampleError{Index: index, Err: fmt.Errorf("field %q: %w", s.in.Name, err)}

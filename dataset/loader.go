@@ -19,14 +19,18 @@ type Loader struct {
 	names     []string
 	batchSize int
 	dropLast  bool
-	count     int // samples that the sampler gives an epoch
+	count     int                           // samples that the sampler gives an epoch
+	total     int                           // that it gives all ranks together
+	orders    struct{ whole, shard uint64 } // the sampler's fingerprints
 	buffers   []*buffer
 	caller    *filler // nil unless the caller's goroutine fills batches too
 	workers   []*filler
 
-	mu      sync.Mutex
-	state   State
-	running bool
+	mu           sync.Mutex
+	state        State
+	running      bool
+	skipped      []*SampleError
+	skippedEpoch int
 }
 
 var errRunning = errors.New("a loop over the loader's batches is running")
@@ -45,6 +49,8 @@ func NewLoader(ds Dataset, opts ...Option) (*Loader, error) {
 		return nil, invalidf("the dataset or the sampler is nil")
 	case c.batchSize < 1:
 		return nil, invalidf("a batch size of %d; it must be at least 1", c.batchSize)
+	case c.skipLimit < 0:
+		return nil, invalidf("a limit of %d bad samples", c.skipLimit)
 	case c.workers < 0:
 		return nil, invalidf("%d workers; use 0 for none", c.workers)
 	case c.prefetch != nil && *c.prefetch < 1:
@@ -70,7 +76,9 @@ func NewLoader(ds Dataset, opts ...Option) (*Loader, error) {
 	if err := l.allocate(c); err != nil {
 		return nil, err
 	}
-	l.state = State{seed: c.seed, samples: n, order: fingerprint(c.sampler, n, count), valid: true}
+	l.total, _ = l.plan.shard.whole.Count(n)
+	l.orders.whole, l.orders.shard = fingerprint(l.plan.shard.whole, n, l.total), fingerprint(c.sampler, n, count)
+	l.state = State{seed: c.seed, samples: n, order: l.orders.whole, world: l.plan.shard.world, valid: true}
 	return l, nil
 }
 
@@ -108,10 +116,9 @@ func (l *Loader) allocate(c *config) error {
 }
 
 // Len returns the number of batches in a whole epoch.
-func (l *Loader) Len() int { return l.batchesFrom(0) }
+func (l *Loader) Len() int { return l.batchesIn(l.count) }
 
-func (l *Loader) batchesFrom(position int) int {
-	left := l.count - position
+func (l *Loader) batchesIn(left int) int {
 	if !l.dropLast && left%l.batchSize > 0 {
 		return left/l.batchSize + 1
 	}
@@ -164,14 +171,13 @@ func (l *Loader) deliver(ctx context.Context, yield func(Batch, error) bool) err
 		return err
 	}
 	defer l.end()
-	epoch := Epoch{Seed: start.seed, Number: start.epoch, DatasetLen: start.samples}
-	position := start.position
-	batches := l.batchesFrom(position)
+	p, position := l.passOf(start), start.position
+	batches := l.batchesIn(p.count - position)
 	if batches == 0 {
-		l.advance(epoch, position)
+		l.advance(p, position)
 		return nil
 	}
-	q := startQueue(ctx, l, epoch, position, batches)
+	q := startQueue(ctx, l, p, position, batches)
 	defer q.stop()
 	for range batches {
 		b := q.next()
@@ -181,13 +187,15 @@ func (l *Loader) deliver(ctx context.Context, yield func(Batch, error) bool) err
 		if b.err != nil {
 			return b.err
 		}
-		for i, t := range b.tensors {
-			b.views[i] = t.Slice(0, len(b.indices))
+		if l.plan.skipLimit > 0 {
+			if err := l.noteSkipped(p.Number, position, b.skipped); err != nil {
+				return err
+			}
 		}
-		batch := Batch{Tensors: b.views, Indices: b.indices, Epoch: epoch.Number, Number: position / l.batchSize, names: l.names}
-		position += len(b.indices)
-		l.advance(epoch, position)
-		if !yield(batch, nil) {
+		batch := Batch{Tensors: b.views, Indices: b.indices, Epoch: p.Number, Number: position / l.batchSize, names: l.names}
+		position += len(b.indices) + len(b.skipped)
+		l.advance(p, position)
+		if batch.Len() > 0 && !yield(batch, nil) {
 			break
 		}
 	}
@@ -210,11 +218,11 @@ func (l *Loader) end() {
 	l.running = false
 }
 
-func (l *Loader) advance(epoch Epoch, position int) {
+func (l *Loader) advance(p pass, position int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.state.position = position
-	if l.batchesFrom(position) == 0 {
-		l.state.epoch, l.state.position = epoch.Number+1, 0
+	if l.batchesIn(p.count-position) == 0 {
+		l.state.epoch, l.state.position, l.state.offset = p.Number+1, 0, 0
 	}
 }

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/data/csv"
@@ -13,6 +15,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/data/idx"
 	"github.com/tensorbench/tensorbench/internal/data/npy"
 	"github.com/tensorbench/tensorbench/internal/data/safetensors"
+	"github.com/tensorbench/tensorbench/internal/sys/charset"
 	"github.com/tensorbench/tensorbench/internal/sys/mmap"
 	"github.com/tensorbench/tensorbench/tensor"
 )
@@ -21,43 +24,71 @@ import (
 // gzipped. It goes by the contents first and the name second. For Parquet, see
 // package parquet.
 //
+// A model in several safetensors files opens through its index, or its folder.
+//
 // Arrays that are stored uncompressed, row-major and little-endian are mapped
 // into memory, so they may be larger than it. All else is read at once.
 func Open(ctx context.Context, path string, opts ...FileOption) (*File, error) {
-	var options csv.Options
-	for _, opt := range opts {
-		if opt.apply == nil {
-			continue
-		}
-		if err := opt.apply(&options); err != nil {
-			return nil, err
-		}
+	options, err := csvOptions(opts)
+	if info, statErr := os.Stat(path); err == nil && statErr == nil && info.IsDir() {
+		path, err = modelIn(path)
 	}
+	if err != nil {
+		return nil, err
+	}
+	return openFile(path, func(f *File, data []byte) error {
+		if strings.HasSuffix(strings.ToLower(path), ".index.json") {
+			return f.readIndex(ctx, data)
+		}
+		return f.read(ctx, data, &reading{Options: options})
+	})
+}
+
+func openFile(path string, read func(f *File, data []byte) error) (*File, error) {
 	region, err := mmap.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{Path: path, mapping: region}
-	if err := format.CatchFault(func() error { return f.read(ctx, region.Data, options) }); err != nil {
-		region.Close()
+	f := &File{Path: path, regions: []*mmap.Region{region}}
+	if err := format.CatchFault(func() error { return read(f, region.Data) }); err != nil {
+		_ = f.unmap()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return f, nil
 }
 
-func (f *File) read(ctx context.Context, data []byte, options csv.Options) (err error) {
+// reading is the options of a table, and the columns of text that they have asked for.
+type reading struct {
+	csv.Options
+	text []*format.Text
+}
+
+func unpacked(ctx context.Context, data []byte) (_ []byte, compressed bool, err error) {
 	// The length that starts a safetensors file can look like any magic number.
-	compressed := len(data) > 0 && strings.HasPrefix("\x1f\x8b\x08", string(data[:min(3, len(data))])) && !isSafetensors(data)
-	if compressed {
-		if data, err = format.Gunzip(ctx, data); err != nil {
-			return err
-		}
+	if compressed = len(data) > 0 && strings.HasPrefix("\x1f\x8b\x08", string(data[:min(3, len(data))])) && !isSafetensors(data); compressed {
+		data, err = format.Gunzip(ctx, data)
 	}
-	if f.Format, err = detectFormat(data, f.Path); err != nil {
+	return data, compressed, err
+}
+
+func (f *File) read(ctx context.Context, data []byte, table *reading) error {
+	data, compressed, err := unpacked(ctx, data)
+	if err != nil {
 		return err
 	}
+	name, err := detectFormat(data, f.Path)
+	if err == nil {
+		err = f.readAs(ctx, name, data, table)
+	}
+	if err == nil && (compressed || name == "csv") { // nothing refers to the file any more
+		return f.unmap()
+	}
+	return err
+}
+
+func (f *File) readAs(ctx context.Context, name string, data []byte, table *reading) (err error) {
 	var contents *format.Contents
-	switch f.Format {
+	switch f.Format = name; name {
 	case "npy":
 		contents, err = lone(npy.Parse(data))
 	case "idx":
@@ -67,7 +98,9 @@ func (f *File) read(ctx context.Context, data []byte, options csv.Options) (err 
 	case "safetensors":
 		contents, f.Metadata, err = parseSafetensors(data)
 	default:
-		contents, err = csv.Parse(ctx, data, options)
+		if contents, err = csv.Parse(ctx, data, table.Options); err == nil {
+			table.text = contents.Text
+		}
 	}
 	if err != nil {
 		return err
@@ -79,23 +112,24 @@ func (f *File) read(ctx context.Context, data []byte, options csv.Options) (err 
 		f.Skipped = append(f.Skipped, Skipped(s))
 	}
 	f.Notes = contents.Notes
-	if compressed || f.Format == "csv" { // nothing refers to the file any more
-		return f.mapping.Close()
-	}
 	return nil
 }
 
 // foreignFormats are known by their first bytes, so as to say what to do.
 var foreignFormats = []struct{ magic, advice string }{
-	{"PAR1", "a Parquet file; open it with package dataset/parquet"},
 	{"\x80\x02", pickled}, {"\x80\x03", pickled}, {"\x80\x04", pickled}, {"\x80\x05", pickled},
 	{"\x89HDF", "an HDF5 file; save its arrays as .npy or .safetensors"},
 	{"ARROW1", "an Arrow file; save it as Parquet"},
 	{"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
 	{"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"},
 	{"\xfd7zXZ", "compressed with xz; unpack it first"},
+	{"\x89PNG", image}, {"\xff\xd8\xff", image},
 	{"version https://git-lfs", "a Git LFS pointer, not the data; run git lfs pull"},
 }
+
+var errParquet = format.Unsupportedf("a Parquet file; open it with package dataset/parquet")
+
+const image = "an image; put images in a folder for each class, and open that with OpenSource"
 
 const pickled = "pickled data, which is never loaded; save the arrays as .npy or .safetensors"
 
@@ -114,9 +148,11 @@ func detectFormat(data []byte, path string) (string, error) {
 	}
 	name := strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".gz")
 	extension := strings.TrimPrefix(filepath.Ext(name), ".")
+	if bytes.HasPrefix(data, []byte("PAR1")) && extension != "csv" && extension != "tsv" { // whose first column may be called PAR1
+		return "", errParquet
+	}
 	for _, foreign := range foreignFormats {
-		text := extension == "csv" || extension == "tsv" // whose first column may be called PAR1
-		if bytes.HasPrefix(data, []byte(foreign.magic)) && (!text || foreign.magic != "PAR1") {
+		if bytes.HasPrefix(data, []byte(foreign.magic)) {
 			return "", format.Unsupportedf("%s", foreign.advice)
 		}
 	}
@@ -126,11 +162,18 @@ func detectFormat(data []byte, path string) (string, error) {
 		return extension, nil
 	case "pkl", "pickle":
 		return "", format.Unsupportedf(pickled)
-	case "json", "jsonl", "xml", "html":
+	case "jsonl", "ndjson":
+		return "", format.Unsupportedf("JSONL is read by OpenSource, and by tensorbench data bench")
+	case "json", "xml", "html":
 		return "", format.Unsupportedf("%s is not read; save the table as CSV or Parquet", strings.ToUpper(extension))
 	}
 	if strings.HasSuffix(name, "-ubyte") {
 		return "idx", nil
+	}
+	// Text in UTF-16 has zeros too, and a table has no other control characters.
+	if head := charset.Narrow(data[:min(len(data), 4096)]); extension != "csv" && extension != "tsv" &&
+		slices.ContainsFunc(head, func(c byte) bool { return c < '\t' || '\x0e' <= c && c < '\x1a' }) {
+		return "", format.Unsupportedf("unknown format: it is not text, nor .npy, .npz, .safetensors, IDX or Parquet; it starts with %q", data[:min(len(data), 8)])
 	}
 	return "csv", nil
 }

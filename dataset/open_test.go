@@ -184,9 +184,7 @@ func TestOtherFilesAreRefusedByName(t *testing.T) {
 	}
 	wantError(t, errorOf(dataset.Open(t.Context(), "testdata/absent.npy")), os.ErrNotExist, "absent.npy")
 	wantError(t, errorOf(dataset.Open(t.Context(), "testdata/float32.npy", dataset.CSVDelimiter('5'))), dataset.ErrInvalid)
-	if errorOf(dataset.Open(t.Context(), "testdata")) == nil {
-		t.Error("a folder was opened")
-	}
+	wantError(t, errorOf(dataset.Open(t.Context(), t.TempDir())), dataset.ErrUnsupported, "folder", "OpenSource")
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	wantError(t, errorOf(dataset.Open(cancelled, writeFile(t, "a.csv", []byte("a\n1\n")))), context.Canceled)

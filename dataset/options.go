@@ -13,6 +13,8 @@ type config struct {
 	seed         uint64
 	sampler      Sampler
 	applications []application
+	skipLimit    int
+	trims        [][2]string
 }
 
 type application struct {
@@ -42,6 +44,17 @@ func Seed(seed uint64) Option { return Option{func(c *config) { c.seed = seed }}
 
 // Order sets the sampler. The default is [Sequential].
 func Order(s Sampler) Option { return Option{func(c *config) { c.sampler = s }} }
+
+// SkipBad leaves a sample that cannot be read or transformed out of its batch, which is then
+// shorter, or is not delivered if it has no other. Past limit such samples in one epoch, the
+// loop ends with an error. [Loader.Skipped] names them.
+func SkipBad(limit int) Option { return Option{func(c *config) { c.skipLimit = limit }} }
+
+// TrimPadding cuts the first axis of a field to the longest sample of each batch. lengths names
+// an int64 scalar field. The ragged fields of a [Source] are trimmed without it.
+func TrimPadding(field, lengths string) Option {
+	return Option{func(c *config) { c.trims = append(c.trims, [2]string{field, lengths}) }}
+}
 
 // Apply passes the named field through the transforms, in order, after those
 // of any earlier Apply.

@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 	"slices"
 
+	"github.com/tensorbench/tensorbench/internal/data/source"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -14,11 +15,15 @@ const tileBytes = 8 << 10
 
 // plan is the recipe for a batch. It does not change once made.
 type plan struct {
-	dataset  Dataset
-	sampler  Sampler
-	chains   []chain // one for each field
-	resident bool    // the dataset is made of tensors
-	tile     int     // samples that pass through the steps together
+	dataset   Dataset
+	shard     *sharded
+	chains    []chain // one for each field
+	resident  bool    // the dataset is made of tensors
+	tile      int     // samples that pass through the steps together
+	trims     []trim
+	skipLimit int
+	table     *source.Table // if the dataset reads many samples at once
+	files     []lender      // whose memory a resident dataset is
 }
 
 // chain makes one field of a batch.
@@ -50,7 +55,10 @@ func newPlan(ds Dataset, c *config, batchSize int) (*plan, error) {
 	if err := checkFields(fields); err != nil {
 		return nil, err
 	}
-	p := &plan{dataset: ds, sampler: c.sampler, tile: batchSize}
+	p := &plan{dataset: ds, shard: shardOf(c.sampler), tile: batchSize, skipLimit: c.skipLimit, files: lendersOf(ds)}
+	if s, ok := ds.(*Source); ok {
+		p.table = s.table
+	}
 	for i, field := range fields {
 		p.chains = append(p.chains, chain{source: field, loaded: field, rows: residentRows(ds, i)})
 	}
@@ -65,7 +73,7 @@ func newPlan(ds Dataset, c *config, batchSize int) (*plan, error) {
 			p.tile = min(p.tile, max(1, tileBytes/max(1, product(s.in.Shape)*s.in.DType.Size())))
 		}
 	}
-	return p, nil
+	return p, p.findTrims(c.trims)
 }
 
 func (p *plan) bind(applications []application) error {

@@ -21,7 +21,7 @@ type queue struct {
 	cancel  context.CancelFunc
 	unwatch func() bool
 	loader  *Loader
-	epoch   Epoch
+	pass    pass
 	start   int // the position of batch 0
 	spin    bool
 	workers sync.WaitGroup
@@ -37,9 +37,9 @@ type queue struct {
 	held          *buffer   // by the caller
 }
 
-func startQueue(ctx context.Context, l *Loader, epoch Epoch, start, batches int) *queue {
+func startQueue(ctx context.Context, l *Loader, p pass, start, batches int) *queue {
 	q := &queue{
-		loader: l, epoch: epoch, start: start, end: batches,
+		loader: l, pass: p, start: start, end: batches,
 		spin:  l.caller != nil && len(l.workers) < runtime.GOMAXPROCS(0),
 		free:  slices.Clone(l.buffers),
 		ready: make([]*buffer, len(l.buffers)),
@@ -125,8 +125,8 @@ func (q *queue) fillNext(f *filler) {
 		}
 	}()
 	from := q.start + number*q.loader.batchSize
-	b.indices = b.indices[:min(q.loader.batchSize, q.loader.count-from)]
-	f.fill(q.ctx, b, q.epoch, from)
+	b.indices = b.indices[:min(q.loader.batchSize, q.pass.count-from)]
+	f.fill(q.ctx, b, q.pass, from)
 }
 
 // takeBuffer prefers the buffer that f wrote last: writing to lines in another

@@ -12,6 +12,8 @@ const (
 	splitStream
 	transformStream
 	syntheticStream
+	bucketStream
+	blockStream
 )
 
 const golden = 0x9e3779b97f4a7c15
@@ -74,6 +76,12 @@ func (p permutation) fill(dst []int, from int) {
 			dst[i] = int(p.encrypt(uint64(dst[i])))
 		}
 	}
+}
+
+func (p permutation) at(i int) int {
+	var image [1]int
+	p.fill(image[:], i)
+	return image[0]
 }
 
 func (p *permutation) encrypt(x uint64) uint64 {

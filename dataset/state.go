@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -15,14 +16,18 @@ type State struct {
 	epoch    int
 	position int
 	samples  int    // in the dataset
-	order    uint64 // the sampler's fingerprint
+	order    uint64 // the fingerprint of the sampler before sharding; in version 1, after it
+	world    int    // the number of ranks, or 1 in version 1
+	offset   int    // the positions of this epoch that were delivered before the world's size changed
 	valid    bool
 }
 
 const (
 	statePrefix  = "tensorbench-loader/"
-	stateVersion = 1
+	stateVersion = 2
 	stateFormat  = statePrefix + "%d seed=%d epoch=%d position=%d samples=%d order=%016x"
+	// Version 2 adds this. A state that does not need it is still written as version 1.
+	worldFormat = " world=%d offset=%d"
 )
 
 // Epoch returns the epoch of the next batch, counted from 0.
@@ -33,7 +38,10 @@ func (s State) Position() int { return s.position }
 
 // String returns the saved form.
 func (s State) String() string {
-	return fmt.Sprintf(stateFormat, stateVersion, s.seed, s.epoch, s.position, s.samples, s.order)
+	if s.world <= 1 && s.offset == 0 {
+		return fmt.Sprintf(stateFormat, 1, s.seed, s.epoch, s.position, s.samples, s.order)
+	}
+	return fmt.Sprintf(stateFormat+worldFormat, stateVersion, s.seed, s.epoch, s.position, s.samples, s.order, s.world, s.offset)
 }
 
 // MarshalText returns the saved form.
@@ -52,9 +60,12 @@ func (s *State) UnmarshalText(text []byte) error {
 	if err == nil && version > stateVersion && strings.HasPrefix(head, statePrefix) {
 		return fmt.Errorf("%w: loader state of version %d; this release reads up to %d", ErrUnsupported, version, stateVersion)
 	}
-	read := State{valid: true}
-	_, err = fmt.Sscanf(line, stateFormat, &version, &read.seed, &read.epoch, &read.position, &read.samples, &read.order)
-	if err != nil || read.String() != line || min(read.epoch, read.position, read.samples) < 0 {
+	read := State{world: 1, valid: true}
+	layout, fields := stateFormat, []any{new(int), &read.seed, &read.epoch, &read.position, &read.samples, &read.order}
+	if version == stateVersion {
+		layout, fields = layout+worldFormat, append(fields, &read.world, &read.offset)
+	}
+	if _, err = fmt.Sscanf(line, layout, fields...); err != nil || read.String() != line || min(read.epoch, read.position, read.samples, read.world-1, read.offset) < 0 {
 		return fmt.Errorf("%w: %.120q is not a loader's state", ErrCorrupt, line)
 	}
 	*s = read
@@ -72,6 +83,10 @@ func (l *Loader) State() State {
 // Restore moves the loader to a saved place, and takes over its seed. The
 // dataset's length and the sampler must be the same as when it was saved; the
 // batch size, workers and prefetch may differ. It fails during a loop.
+//
+// Under [Sharded], the rank and the world's size may differ too. Give every rank
+// the state of rank 0, taken when all had delivered as many samples. The rest of
+// that epoch is then dealt out afresh.
 func (l *Loader) Restore(s State) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -82,13 +97,41 @@ func (l *Loader) Restore(s State) error {
 		return invalidf("the zero State cannot be restored")
 	case s.samples != l.state.samples:
 		return invalidf("the state is of a dataset of %d samples, but this one has %d", s.samples, l.state.samples)
-	case s.order != l.state.order:
-		return invalidf("the state was saved with another sampler, shard or weights")
-	case s.position > l.count:
-		return fmt.Errorf("%w: the state is at sample %d of an epoch of %d", ErrCorrupt, s.position, l.count)
+	case s.order == l.orders.whole:
+		var err error
+		if s, err = l.reshard(s); err != nil {
+			return err
+		}
+	case s.order != l.orders.shard || s.world != 1 || s.offset != 0:
+		return invalidf("the state was saved with another sampler or weights, or by an earlier release in another shard")
+	}
+	if count := l.passOf(s).count; s.position > count {
+		return fmt.Errorf("%w: the state is at sample %d of an epoch of %d", ErrCorrupt, s.position, count)
 	}
 	l.state = s
 	return nil
+}
+
+// reshard returns the same place in this loader's world.
+func (l *Loader) reshard(s State) (State, error) {
+	shard := l.plan.shard
+	switch left := l.total - s.offset; {
+	case left < 0 || s.position > (left+s.world-1)/s.world || s.world > math.MaxInt32:
+		return s, fmt.Errorf("%w: the state is at sample %d, past the end of its epoch", ErrCorrupt, s.position)
+	case s.world == shard.world:
+		return s, nil
+	case s.world > 1 && s.position%shard.hand != 0 && s.position < shard.inHands(s.world, stretch{s.offset, l.total}):
+		return s, invalidf("the state is inside a bucket of %d samples, so the world's size cannot change; give the loader that batch size", shard.hand)
+	}
+	s.offset, s.position, s.world = min(s.offset+s.position*s.world, l.total), 0, shard.world
+	return s, nil
+}
+
+func (l *Loader) passOf(s State) pass {
+	return pass{
+		Epoch: Epoch{Seed: s.seed, Number: s.epoch, DatasetLen: s.samples}, stretch: stretch{s.offset, l.total},
+		count: l.plan.shard.share(l.total - s.offset), ownDraws: s.order != l.orders.whole,
+	}
 }
 
 // Epoch returns the epoch of the next batch, counted from 0.
@@ -100,7 +143,7 @@ func (l *Loader) SetEpoch(epoch int) error {
 		return invalidf("epoch %d; epochs count from 0", epoch)
 	}
 	s := l.State()
-	s.epoch, s.position = epoch, 0
+	s.epoch, s.position, s.offset = epoch, 0, 0
 	return l.Restore(s)
 }
 

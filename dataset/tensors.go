@@ -1,10 +1,13 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"slices"
 
+	"github.com/tensorbench/tensorbench/internal/sys/mmap"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -25,14 +28,53 @@ func FromTensors(columns ...Column) (Dataset, error) {
 			return nil, invalidf("%q has %d samples, but %q has %d", c.Name, c.Tensor.Dim(0), first.Name, first.Tensor.Dim(0))
 		}
 	}
-	ds := &tensors{slices.Clone(columns)}
+	ds := &tensors{columns: slices.Clone(columns)}
+	for _, c := range columns {
+		if region := mmap.Holding(c.Tensor.Bytes()); region != nil && !slices.Contains(ds.lenders, lender(region)) {
+			ds.lenders = append(ds.lenders, region)
+		}
+	}
 	if err := checkFields(ds.Fields()); err != nil {
 		return nil, err
 	}
 	return ds, nil
 }
 
-type tensors struct{ columns []Column }
+type tensors struct {
+	columns []Column
+	lenders []lender
+}
+
+// A lender is a file whose memory a dataset uses.
+type lender interface{ Closed() bool }
+
+var errClosed = fmt.Errorf("the dataset's file is closed: %w", fs.ErrClosed)
+
+func checkOpen(lenders []lender) error {
+	for _, l := range lenders {
+		if l.Closed() {
+			return errClosed
+		}
+	}
+	return nil
+}
+
+// lendersOf lets a loader that bypasses Read check what Read would.
+func lendersOf(ds Dataset) (lenders []lender) {
+	switch ds := ds.(type) {
+	case *tensors:
+		return ds.lenders
+	case *Source:
+		return []lender{&ds.closed}
+	case *subset:
+		return lendersOf(ds.whole)
+	case *concat:
+		for _, part := range ds.parts {
+			lenders = append(lenders, lendersOf(part)...)
+		}
+	}
+	return lenders
+}
 
 func (ds *tensors) Len() int { return ds.columns[0].Tensor.Dim(0) }
 
@@ -45,7 +87,7 @@ func (ds *tensors) Fields() []Field {
 }
 
 func (ds *tensors) Read(_ context.Context, index int, dst []tensor.Tensor) error {
-	if err := checkIndex(index, ds.Len()); err != nil {
+	if err := cmp.Or(checkOpen(ds.lenders), checkIndex(index, ds.Len())); err != nil {
 		return err
 	}
 	if len(dst) != len(ds.columns) {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tensorbench/tensorbench/dataset"
+	"github.com/tensorbench/tensorbench/internal/data/format"
 	"github.com/tensorbench/tensorbench/internal/data/safetensors"
 	"github.com/tensorbench/tensorbench/internal/sys/vfs"
 	"github.com/tensorbench/tensorbench/internal/view/table"
@@ -25,7 +26,8 @@ func newDataConvertCommand() *cobra.Command {
 		Use:   "convert IN OUT.safetensors",
 		Short: "Write a file's tensors as safetensors, which opens without parsing",
 		Long: `Writes the tensors of IN to OUT, which is replaced only once it is complete.
-Columns that cannot be tensors are left out and named on standard error.`,
+Columns that cannot be tensors are left out and named on standard error. What is
+decoded goes through scratch files beside OUT, so IN may be larger than memory.`,
 		Example: "  tensorbench data convert train.npz train.safetensors\n  tensorbench data convert --columns mass,year penguins.csv penguins.safetensors",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -33,7 +35,9 @@ Columns that cannot be tensors are left out and named on standard error.`,
 			if err := checkConvertTarget(in, out); err != nil {
 				return err
 			}
-			file, err := flags.open(cmd.Context(), in)
+			ctx, spill := format.WithSpill(cmd.Context(), filepath.Dir(out))
+			defer spill.Close()
+			file, err := flags.open(ctx, in)
 			if err != nil {
 				return err
 			}

@@ -144,3 +144,28 @@ func TestDataFailuresLeaveTheFilesAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestDataBench(t *testing.T) {
+	saved := filepath.Join(t.TempDir(), "bench.txt")
+	out, _, err := runDataCommand(t, "bench", "--budget=100ms", "--batch=2,4", "--workers=0,1", "--format=json", "--save", saved, "../../dataset/parquet/testdata/shards")
+	var report struct {
+		Samples  int
+		Fields   []string
+		Warnings []string
+		Runs     []struct {
+			Rate float64 `json:"samples_per_second"`
+		}
+	}
+	if err != nil || json.Unmarshal([]byte(out), &report) != nil || report.Samples != 12 || len(report.Runs) != 4 || !(report.Runs[3].Rate > 0) ||
+		strings.Join(report.Fields, " ") != "id image label tokens tokens_length pair count" || !strings.Contains(strings.Join(report.Warnings, ""), "caption is left out") {
+		t.Errorf("%v: %s", err, out)
+	}
+	if text, _ := os.ReadFile(saved); !strings.Contains(string(text), "BenchmarkData/batch=4/workers=1\t") {
+		t.Errorf("saved %s", text)
+	}
+	for args, says := range map[string]string{"absent": "absent", "--batch=0 .": "--batch", "--image-size=big .": "224x224", "--tokens=word .": "--tokens"} {
+		if _, _, err := runDataCommand(t, strings.Fields("bench "+args)...); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("%s: got %v, want %q", args, err, says)
+		}
+	}
+}

@@ -4,4 +4,4 @@ package main
 
 import "github.com/tensorbench/tensorbench/dataset/parquet"
 
-var openParquet = parquet.Open
+var openParquet, parquetShards = parquet.Open, parquet.Shards

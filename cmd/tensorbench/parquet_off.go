@@ -12,3 +12,5 @@ import (
 func openParquet(_ context.Context, path string, _ ...string) (*dataset.File, error) {
 	return nil, fmt.Errorf("%s: this tensorbench was built with the tag noparquet: build it without", path)
 }
+
+func parquetShards() (none dataset.SourceOption) { return none }

@@ -16,10 +16,11 @@ import (
 
 // column collects one leaf of the schema.
 type column struct {
-	name   string
-	leaf   *pq.Column
-	dtype  tensor.DType
-	inList int // the definition level from which a value has a place in its innermost list
+	name           string
+	leaf           *pq.Column
+	dtype          tensor.DType
+	inList         int // the definition level from which a value has a place in its innermost list
+	binary, isText bool
 
 	chunks      [][]page
 	data        []byte
@@ -50,7 +51,7 @@ func (c *column) findPages(file *pq.File, data []byte) error {
 		case len(chunk.EncryptedColumnMetadata) > 0:
 			return format.Unsupportedf("it is encrypted")
 		}
-		pages, err := listPages(data, &chunk.MetaData)
+		pages, err := listPages(data, &chunk.MetaData, false)
 		if err != nil {
 			return err
 		}
@@ -59,8 +60,11 @@ func (c *column) findPages(file *pq.File, data []byte) error {
 	return nil
 }
 
-func (c *column) read(ctx context.Context, file *pq.File) error {
-	c.data = make([]byte, 0, int(c.promised(file))*c.dtype.Size())
+func (c *column) read(ctx context.Context, file *pq.File) (err error) {
+	if c.data, err = format.Allocate(ctx, int(c.promised(file))*c.dtype.Size()); err != nil {
+		return err
+	}
+	c.data = c.data[:0]
 	d := &pageDecoder{maxRepetition: c.leaf.MaxRepetitionLevel(), maxDefinition: c.leaf.MaxDefinitionLevel()}
 	d.width = storedWidth(c.leaf)
 	for _, pages := range c.chunks {
@@ -85,15 +89,14 @@ func (c *column) read(ctx context.Context, file *pq.File) error {
 	if int64(c.rows) != file.NumRows() || c.rows == 0 && c.count > 0 {
 		return format.Corruptf("the footer promises %d rows, but there are %d", file.NumRows(), c.rows)
 	}
-	shape := c.shape()
+	shape := c.shapeOf(c.leaf.MaxRepetitionLevel())
 	if c.skipped != "" {
 		return nil
 	}
-	var err error
 	if c.result, err = format.Array(c.dtype, shape, c.data, false); err != nil || c.nulls == 0 {
 		return err
 	}
-	return c.markNulls()
+	return c.markNulls(ctx)
 }
 
 // add appends the n values of the page that d holds.
@@ -129,11 +132,10 @@ func (c *column) add(d *pageDecoder, n int) {
 	}
 }
 
-// shape takes the lengths of the lists from the first row, and checks that all
+// shapeOf takes the lengths of the lists from the first row, and checks that all
 // rows repeat them. A value's repetition level is the depth of the list in
 // which it starts a new entry.
-func (c *column) shape() []int {
-	depth := c.leaf.MaxRepetitionLevel()
+func (c *column) shapeOf(depth int) []int {
 	shape := append([]int{c.rows}, make([]int, depth)...)
 	if depth == 0 || c.rows == 0 {
 		return shape
@@ -162,12 +164,10 @@ func (c *column) shape() []int {
 	return shape
 }
 
-func (c *column) markNulls() error {
+func (c *column) markNulls(ctx context.Context) error {
 	flat, err := c.result.Reshape(c.count)
 	if err == nil && !c.dtype.IsFloat() {
-		if err = format.CheckFits(8 * float64(c.count)); err == nil {
-			flat, err = flat.To(tensor.Float64)
-		}
+		flat, err = widened(ctx, flat)
 		if err == nil && slices.ContainsFunc(tensor.MustValues[float64](flat), func(v float64) bool { return math.Abs(v) >= 1<<53 }) {
 			c.skipped = "it has nulls, which need float64, and integers too large for that"
 		}
@@ -183,4 +183,16 @@ func (c *column) markNulls() error {
 	}
 	c.result, err = flat.Reshape(c.result.Shape()...)
 	return err
+}
+
+func widened(ctx context.Context, t tensor.Tensor) (tensor.Tensor, error) {
+	if err := format.CheckFits(ctx, 8*float64(t.Len())); err != nil {
+		return t, err
+	}
+	data, err := format.Allocate(ctx, 8*t.Len())
+	if err != nil {
+		return t, err
+	}
+	wide := tensor.Must(tensor.FromBytes(tensor.Float64, data, t.Len()))
+	return wide, tensor.Copy(wide, t)
 }

@@ -1,13 +1,10 @@
 package parquet
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
-
-	pq "github.com/parquet-go/parquet-go"
 
 	"github.com/tensorbench/tensorbench/dataset"
 	"github.com/tensorbench/tensorbench/internal/data/fanout"
@@ -21,7 +18,8 @@ import (
 // A column of lists that all have the same length gains a dimension. The
 // fields of a struct are named "struct.field". A null becomes NaN, which turns
 // an integer or bool column into float64. Every other column is listed in the
-// result's Skipped, with the reason.
+// result's Skipped, with the reason, or is an error if it was named. For those,
+// and for files larger than memory, see [Shards].
 func Open(ctx context.Context, path string, columns ...string) (*dataset.File, error) {
 	region, err := mmap.Open(path)
 	if err != nil {
@@ -47,12 +45,9 @@ func guarded(read func() error) (err error) {
 }
 
 func read(ctx context.Context, f *dataset.File, data []byte, names []string) error {
-	if err := checkFooter(data); err != nil {
-		return err
-	}
-	file, err := pq.OpenFile(bytes.NewReader(data), int64(len(data)), pq.SkipPageIndex(true), pq.SkipBloomFilters(true))
+	file, err := readFooter(data)
 	if err != nil {
-		return format.Corruptf("%v", err)
+		return err
 	}
 	columns, err := choose(leaves(file), names)
 	if err != nil {
@@ -68,7 +63,7 @@ func read(ctx context.Context, f *dataset.File, data []byte, names []string) err
 			needed += c.promised(file) * float64(c.dtype.Size())
 		}
 	}
-	if err := format.CheckFits(needed); err != nil {
+	if err := format.CheckFits(ctx, needed); err != nil {
 		return err
 	}
 	if err := eachColumn(ctx, columns, func(c *column) error { return c.read(ctx, file) }); err != nil {
@@ -76,7 +71,9 @@ func read(ctx context.Context, f *dataset.File, data []byte, names []string) err
 	}
 
 	for _, c := range columns {
-		if c.skipped != "" {
+		if c.skipped != "" && len(names) > 0 {
+			return format.Unsupportedf("column %q: %s; dataset.OpenSource reads text as labels, ragged lists and images", c.name, c.skipped)
+		} else if c.skipped != "" {
 			f.Skipped = append(f.Skipped, dataset.Skipped{Name: c.name, Reason: c.skipped})
 			continue
 		}

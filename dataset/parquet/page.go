@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"context"
 	"hash/crc32"
 	"math/bits"
 
@@ -21,7 +22,7 @@ type page struct {
 
 // listPages checks a column chunk's page headers against the footer and the
 // file's size, so that nothing is allocated for a header that lies.
-func listPages(data []byte, chunk *pqformat.ColumnMetaData) (pages []page, err error) {
+func listPages(data []byte, chunk *pqformat.ColumnMetaData, strings bool) (pages []page, err error) {
 	at := chunk.DataPageOffset
 	if dictionary := chunk.DictionaryPageOffset; 0 < dictionary && dictionary < at {
 		at = dictionary
@@ -53,7 +54,7 @@ func listPages(data []byte, chunk *pqformat.ColumnMetaData) (pages []page, err e
 		// No encoding of a number and its levels comes near these bytes.
 		const mostPerValue, padding = 32, 1 << 20
 		size := int64(p.UncompressedPageSize)
-		if c.short || p.count < 0 || size < 0 || size > chunk.TotalUncompressedSize || size > mostPerValue*int64(p.count)+padding ||
+		if c.short || p.count < 0 || size < 0 || size > chunk.TotalUncompressedSize || !strings && size > mostPerValue*int64(p.count)+padding ||
 			p.Type == pqformat.DictionaryPage && int64(p.count) > 8*size {
 			return nil, format.Corruptf("the page at offset %d claims more than its column holds", p.offset)
 		}
@@ -65,7 +66,8 @@ func listPages(data []byte, chunk *pqformat.ColumnMetaData) (pages []page, err e
 // pageDecoder holds the contents of one page after another.
 type pageDecoder struct {
 	unpacker
-	valueDecoder
+	valueDecoder                 // whose width is 0 for strings
+	strings                      stringDecoder
 	maxRepetition, maxDefinition int
 
 	// A list of levels is empty if its greatest is 0.
@@ -79,14 +81,16 @@ func (d *pageDecoder) decode(p page) error {
 		return format.Corruptf("its checksum does not match")
 	}
 	const scratchPerValue = 32
-	if err := format.CheckFits(float64(p.UncompressedPageSize) + scratchPerValue*float64(p.count)); err != nil {
+	if err := format.CheckFits(context.Background(), float64(p.UncompressedPageSize)+scratchPerValue*float64(p.count)); err != nil {
 		return err
 	}
 	repetitions, definitions, values, err := d.sections(p)
 	if err != nil {
 		return err
 	}
-	if p.Type == pqformat.DictionaryPage {
+	if p.Type == pqformat.DictionaryPage && d.width == 0 {
+		return d.strings.keepDictionary(p.count, values)
+	} else if p.Type == pqformat.DictionaryPage {
 		d.dictionary = resize(d.dictionary, p.count*d.width)
 		return d.valueDecoder.decode(d.dictionary, pqformat.Plain, values)
 	}
@@ -100,6 +104,9 @@ func (d *pageDecoder) decode(p page) error {
 	encoding := p.DataPageHeader.V.Encoding
 	if p.Type == pqformat.DataPageV2 {
 		encoding = p.DataPageHeaderV2.V.Encoding
+	}
+	if d.width == 0 {
+		return d.decodeStrings(present, encoding, values)
 	}
 	d.values = resize(d.values, present*d.width)
 	return d.valueDecoder.decode(d.values, encoding, values)

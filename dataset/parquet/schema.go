@@ -40,6 +40,10 @@ func leaves(file *pq.File) []*column {
 		case c.skipped == "":
 			c.leaf = node
 			c.dtype, c.skipped = elementType(node, logical)
+			_, c.isText = logical.(*pqformat.StringType)
+			_, isEnum := logical.(*pqformat.EnumType)
+			c.isText = c.isText || isEnum
+			c.binary = node.Type().Kind() == pq.ByteArray && (logical == nil || c.isText)
 			columns = append(columns, &c)
 		case len(columns) == 0 || columns[len(columns)-1].name != c.name: // a map is named once
 			columns = append(columns, &c)

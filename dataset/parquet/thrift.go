@@ -3,13 +3,71 @@ package parquet
 import (
 	"bytes"
 	"encoding/binary"
+	"strings"
+
+	pq "github.com/parquet-go/parquet-go"
 
 	"github.com/tensorbench/tensorbench/internal/data/format"
 )
 
-// checkFooter walks the footer without keeping any of it. The decoder allocates
-// the length that a list claims, which can be more than all memory.
-func checkFooter(data []byte) error {
+// readFooter walks the footer before the decoder sees it. That allocates the
+// length that a list claims, which can be more than all memory.
+func readFooter(data []byte) (*pq.File, error) {
+	if err := checkEnds(data); err != nil {
+		return nil, err
+	}
+	end := len(data) - 8
+	c := cursor{rest: data[end-int(binary.LittleEndian.Uint32(data[end:])) : end]}
+	if _, ok := structLength(c.rest); !ok {
+		return nil, format.Corruptf("the footer is damaged")
+	}
+	bare := c.withoutMetadata([]byte("PAR1"), "")
+	bare = append(binary.LittleEndian.AppendUint32(bare, uint32(len(bare)-4)), "PAR1"...)
+	file, err := pq.OpenFile(bytes.NewReader(bare), int64(len(bare)), pq.SkipPageIndex(true), pq.SkipBloomFilters(true))
+	if err != nil {
+		return nil, format.Corruptf("%v", err)
+	}
+	return file, nil
+}
+
+// withoutMetadata copies a struct of the footer, with its lists of keys and values emptied. We do not use them,
+// and the decoder refuses a key without a value, which the format allows. path is the fields that lead to the struct.
+func (c *cursor) withoutMetadata(dst []byte, path string) []byte {
+	const fileMetadata, chunkMetadata = "\x05", "\x04\x01\x03\x08"
+	for id := 0; !c.short; {
+		start := c.rest
+		copyRead := func() { dst, start = append(dst, start[:len(start)-len(c.rest)]...), c.rest }
+		head := c.byte()
+		if id += int(head >> 4); head == 0 {
+			return append(dst, 0)
+		} else if head>>4 == 0 {
+			id = int(c.zigzag())
+		}
+		copyRead()
+		switch field, kind := path+string(rune(id)), head&15; {
+		case kind == thriftTrue || kind == thriftFalse:
+		case kind == thriftList && (field == fileMetadata || field == chunkMetadata):
+			c.skipThrift(kind, 0)
+			dst = append(dst, thriftStruct)
+		case kind == thriftStruct && strings.HasPrefix(chunkMetadata, field):
+			dst = c.withoutMetadata(dst, field)
+		case kind == thriftList && strings.HasPrefix(chunkMetadata, field) && c.rest[0]&15 == thriftStruct:
+			count := uint64(c.byte() >> 4)
+			if count == 15 {
+				count = c.uvarint()
+			}
+			for copyRead(); count > 0; count-- {
+				dst = c.withoutMetadata(dst, field)
+			}
+		default:
+			c.skipThrift(kind, 0)
+			copyRead()
+		}
+	}
+	return dst
+}
+
+func checkEnds(data []byte) error {
 	switch {
 	case bytes.HasPrefix(data, []byte("PARE")):
 		return format.Unsupportedf("the file is encrypted")
@@ -22,9 +80,6 @@ func checkFooter(data []byte) error {
 	size := int64(binary.LittleEndian.Uint32(data[end:]))
 	if size > end {
 		return format.Corruptf("the footer claims %d bytes of a file of %d", size, len(data))
-	}
-	if _, ok := structLength(data[end-size : end]); !ok {
-		return format.Corruptf("the footer is damaged")
 	}
 	return nil
 }

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import io
 import itertools
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import safetensors.numpy
+from PIL import Image
 
 HERE = Path(__file__).parent
 RAMP = np.arange(24).reshape(2, 3, 4)
@@ -96,7 +98,61 @@ def write_encodings() -> None:
     pq.write_table(zeros, folder / "zeros.parquet", row_group_size=8 << 20, max_rows_per_page=8 << 20, **common)
 
 
+def write_shards() -> None:
+    """Two shards as Hugging Face stores them. Only the second has a null, and the label "ant"."""
+
+    def picture(shade: int) -> dict[str, bytes | str]:
+        data = io.BytesIO()
+        Image.new("RGB", (4 + shade % 3, 4), (shade, 0, 255)).save(data, "PNG")
+        return {"bytes": data.getvalue(), "path": f"{shade}.png"}
+
+    folder = HERE.parent / "parquet" / "testdata" / "shards"
+    folder.mkdir(exist_ok=True)
+    for shard, labels in enumerate([["dog", "cat"] * 3, ["dog", "ant"] * 3]):
+        ids = range(6 * shard, 6 * shard + 6)
+        columns = {
+            "id": list(ids),
+            "image": [picture(i) for i in ids],
+            "label": labels,
+            "tokens": pa.array([[i] * (i % 4) for i in ids], pa.list_(pa.int32())),
+            "pair": pa.array([[i, -i] for i in ids], pa.list_(pa.float32())),
+            "count": pa.array([None if i == 8 else i for i in ids], pa.int32()),
+            "caption": [f"picture {i}" for i in ids],
+        }
+        pq.write_table(
+            pa.table(columns),
+            folder / f"train-{shard}.parquet",
+            row_group_size=2,
+            store_schema=False,
+            use_dictionary=shard == 0,
+            column_encoding={"label": "DELTA_BYTE_ARRAY", "caption": "DELTA_LENGTH_BYTE_ARRAY"} if shard else None,
+            data_page_version=f"{shard + 1}.0",
+            write_statistics=["count"],
+        )
+
+
+def write_images() -> None:
+    """One picture in each mode, and what Pillow makes of each at two sizes."""
+    folder = HERE.parent / "images" / "testdata"
+    (folder / "modes" / "all").mkdir(parents=True, exist_ok=True)
+    y, x = np.mgrid[:19, :23]
+    picture = Image.fromarray(np.stack([11 * x, 13 * y, 5 * (x + y)], axis=-1).astype("u1"))
+    names = ["1.png", "CMYK.jpg", "L.jpg", "L.png", "LA.png", "P.png", "RGB.jpg", "RGB.png", "RGBA.png"]
+    paths = [folder / "modes" / "all" / name for name in names]
+    for path in paths:
+        picture.convert(path.stem).save(path, quality=95)
+    resized = {
+        f"{height}x{width}x{len(mode)}": np.stack(
+            [Image.open(path).convert(mode).resize((width, height), Image.Resampling.BILINEAR) for path in paths]
+        )
+        for height, width, mode in [(7, 5, "RGB"), (19, 23, "RGB"), (24, 9, "L")]
+    }
+    np.savez_compressed(folder / "pillow.npz", **resized)
+
+
 if __name__ == "__main__":
     write_arrays()
     write_tables()
     write_encodings()
+    write_shards()
+    write_images()

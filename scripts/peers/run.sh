@@ -9,7 +9,7 @@ set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 prefix=${TENSORBENCH_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/tensorbench/peers}
-packages=(python=3.12 pytorch-cpu numpy safetensors pyarrow pandas)
+packages=(python=3.12 pytorch-cpu numpy safetensors pyarrow pandas pillow)
 
 fail() {
 	echo "peers: $*" >&2

@@ -14,7 +14,7 @@ import (
 )
 
 // assemble settles the type of each column and joins its parts.
-func assemble(l *layout, chunks []*chunk, columns [][]int64, contents *format.Contents) {
+func assemble(l *layout, chunks []*chunk, columns [][]int64, asText func(string, bool) bool, contents *format.Contents) {
 	blankRows := 0
 	for _, c := range chunks {
 		blankRows += c.blankRows
@@ -23,6 +23,7 @@ func assemble(l *layout, chunks []*chunk, columns [][]int64, contents *format.Co
 		contents.Notef("blank rows passed over: %d", blankRows)
 	}
 	var skipped []spoiled
+	text := map[int]*format.Text{}
 	for i, name := range uniqueNames(l.names, contents) {
 		var whole part
 		for _, c := range chunks {
@@ -31,6 +32,14 @@ func assemble(l *layout, chunks []*chunk, columns [][]int64, contents *format.Co
 			whole.firstText = cmp.Or(whole.firstText, p.firstText)
 			whole.firstBoolean = cmp.Or(whole.firstBoolean, p.firstBoolean)
 			whole.firstInexact = cmp.Or(whole.firstInexact, p.firstInexact)
+		}
+		if i == 0 && l.rowNames {
+			continue
+		}
+		if asText != nil && asText(name, whole.seen&textCell != 0 && whole.seen&numeric == 0) {
+			text[i] = &format.Text{Name: name}
+			contents.Text = append(contents.Text, text[i])
+			continue
 		}
 		if offset, fault := whole.fault(); fault != "" {
 			skipped = append(skipped, spoiled{name, fault, offset})
@@ -54,6 +63,7 @@ func assemble(l *layout, chunks []*chunk, columns [][]int64, contents *format.Co
 		}
 		contents.Columns = append(contents.Columns, format.Column{Name: name, Tensor: typed(values, whole.seen)})
 	}
+	readText(chunks, text)
 	contents.Skipped = l.describeSpoiled(skipped)
 }
 

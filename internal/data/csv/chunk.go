@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 
 	"github.com/tensorbench/tensorbench/internal/data/decimal"
@@ -16,7 +17,9 @@ type chunk struct {
 	firstRow, capacity int // its stretch of the columns
 
 	rows, blankRows int
-	parts           []part
+	// emptyRows counts the blank rows that have a cell for each column. firstEmpty is an offset plus one.
+	emptyRows, firstEmpty int
+	parts                 []part
 }
 
 // part is a chunk's stretch of one column. Its values are int64 until a cell
@@ -38,6 +41,9 @@ func (c *chunk) parse() error {
 	}
 	for at := c.from; at < c.to; {
 		if next, blank := c.blankRow(at); blank {
+			if c.hasAllCells(at, next) {
+				c.emptyRows, c.firstEmpty = c.emptyRows+1, cmp.Or(c.firstEmpty, at+1)
+			}
 			at, c.blankRows = next, c.blankRows+1
 			continue
 		}
@@ -63,7 +69,14 @@ func (c *chunk) blankRow(start int) (next int, blank bool) {
 		}
 	}
 	// In a table of one column, "" is how a missing value is written.
-	return next, len(c.parts) > 1 || bytes.IndexByte(c.text[start:next], '"') < 0
+	if len(c.parts) == 1 {
+		return next, bytes.IndexByte(c.text[start:next], '"') < 0
+	}
+	return next, c.keepEmpty == nil || !*c.keepEmpty || !c.hasAllCells(start, next)
+}
+
+func (c *chunk) hasAllCells(start, end int) bool {
+	return len(c.parts) > 1 && c.delimiter != ' ' && bytes.Count(c.text[start:end], []byte{c.delimiter}) >= len(c.parts)-1
 }
 
 func (c *chunk) parseRow(start int) (next int, err error) {

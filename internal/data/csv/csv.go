@@ -14,6 +14,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/data/fanout"
 	"github.com/tensorbench/tensorbench/internal/data/format"
 	"github.com/tensorbench/tensorbench/internal/sys/charset"
+	"github.com/tensorbench/tensorbench/tensor"
 )
 
 // Options settle what would otherwise be worked out from the text.
@@ -22,6 +23,9 @@ type Options struct {
 	Decimal   rune
 	Header    *bool
 	SkipLines int
+	KeepEmpty *bool // rows of empty cells
+	// AsText, if set, says which columns to return as text. words is true of one that has no number.
+	AsText func(name string, words bool) bool
 }
 
 const (
@@ -51,7 +55,7 @@ func parse(ctx context.Context, file []byte, opts Options, chunkBytes func(colum
 		return nil, err
 	}
 
-	text = l.text
+	text, l.edited = l.text, l.edited || len(text) != len(file)
 	var chunks []*chunk
 	for start := l.start; start < len(text); {
 		end := l.recordAfter(start, start+chunkBytes(len(l.names)))
@@ -77,7 +81,10 @@ func parse(ctx context.Context, file []byte, opts Options, chunkBytes func(colum
 	if err := inParallel(ctx, chunks, (*chunk).parse); err != nil {
 		return nil, err
 	}
-	assemble(l, chunks, columns, contents)
+	if err := l.checkEmptyRows(chunks); err != nil {
+		return nil, err
+	}
+	assemble(l, chunks, columns, opts.AsText, contents)
 	return contents, nil
 }
 
@@ -101,15 +108,24 @@ func allocate(ctx context.Context, chunks []*chunk, width int) ([][]int64, error
 	for _, c := range chunks {
 		c.firstRow, rows = rows, rows+c.capacity
 	}
-	if err := format.CheckFits(8 * float64(rows) * float64(width)); err != nil {
+	if err := format.CheckFits(ctx, 8*float64(rows)*float64(width)); err != nil {
 		return nil, err
 	}
 	columns := make([][]int64, width)
-	// Clearing fresh memory is slow enough to be worth sharing out.
-	err := fanout.Each(ctx, fanout.Workers(len(chunks)), width, func(_, i int) error {
-		columns[i] = make([]int64, rows)
-		return nil
-	})
+	var err error
+	if format.Spills(ctx) {
+		var all []byte
+		all, err = format.Allocate(ctx, 8*rows*width)
+		for i := 0; err == nil && i < width; i++ {
+			columns[i] = tensor.MustValues[int64](tensor.Must(tensor.FromBytes(tensor.Int64, all[8*rows*i:][:8*rows], rows)))
+		}
+	} else {
+		// Clearing fresh memory is slow enough to be worth sharing out.
+		err = fanout.Each(ctx, fanout.Workers(len(chunks)), width, func(_, i int) error {
+			columns[i] = make([]int64, rows)
+			return nil
+		})
+	}
 	for _, c := range chunks {
 		c.columns = columns
 	}

@@ -120,6 +120,16 @@ var cases = []struct {
 	{name: "short header", text: "a,b\n1,2,3\n4,5,6\n", want: "error: line 2 has more cells…"},
 	{name: "open quote", text: "a,b\n1,2\n3,\"x\n4,5\n", want: "error: line 3: a quote is never closed…"},
 	{name: "stray quote", text: "a,b\n1,2\n3,\"x\n4,\"y\n", want: "error: line 3: a quote is closed in the middle of a cell on line 4"},
+	{name: "pandas' numbered columns", text: ",0,1\n0,7,3\n1,4,9\n", want: "error: line 1 is unlike the rows below it…"},
+	{name: "IDs as names", text: "gene,1001,1007\na,3,0\nb,1,2\nc,0,4\n", want: "error: line 1 is unlike the rows below it…"},
+	{name: "wavelengths as names", text: "400,450,520\n0.3,0.1,0.2\n0.5,0.2,0.4\n", want: "error: line 1 is unlike the rows below it…"},
+	{name: "numbers and spaces", text: "12 255 128\n34 100 200\n", want: "error: line 2: the spaces in…"},
+	{name: "spaces as thousands", text: "12 255\n34 100\n", opts: Options{Delimiter: ';'}, want: "column_1=[12255 34100]"},
+	{name: "pandas' two header rows", text: ",a,a\n,x,y\nid,,\n0,1,2.5\n1,3,-4\n", want: "id=[0 1] a=[1 3] a_2=f[2.5 -4]"},
+	{name: "a row of NaN or a gap", text: "a,b\n1.0,2.5\n,\n3.0,-4.0\n", want: "error: line 3 has only empty cells…"},
+	{name: "a row of NaN", text: "a,b\n1.0,2.5\n,\n", opts: Options{KeepEmpty: new(true)}, want: "a=f[1 NaN] b=f[2.5 NaN]"},
+	{name: "a gap", text: "a,b\n1,2.5\n,\n3,-4\n", opts: Options{KeepEmpty: new(false)}, want: clean},
+	{name: "R's row names", text: "\"a\"\t\"b\"\n\"1\"\t1\t2.5\n\"2\"\t3\t-4\n", want: clean},
 	{name: "nothing", text: "\n \n", want: "error: there is no table…"},
 }
 

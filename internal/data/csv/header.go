@@ -17,12 +17,14 @@ func (l *layout) findHeader(s sample, given *bool, notes *format.Contents) error
 	if given != nil {
 		named = *given
 	} else if named && s.looksMistyped(first, numbers) {
-		return format.Corruptf("line %d mixes words and numbers, so it may be the columns' names or a row with a mistake; say whether there is a header", s.line(s.records[first].start))
+		return format.Corruptf("line %d mixes words and numbers, so it may be the columns' names or a row with a mistake; "+sayHeader, s.line(s.records[first].start))
 	} else if !named && s.looksNumbered(first, numbers) {
-		return format.Corruptf("line %d: consecutive numbers may be the columns' names or the first row; say whether there is a header", s.line(s.records[first].start))
+		return format.Corruptf("line %d: consecutive numbers may be the columns' names or the first row; "+sayHeader, s.line(s.records[first].start))
+	} else if !named && s.standsApart(first, numbers) {
+		return format.Corruptf("line %d is unlike the rows below it, so its numbers may be the columns' names; "+sayHeader, s.line(s.records[first].start))
 	}
 	r := s.records[first]
-	if first > 0 {
+	if l.edited = first > 0; l.edited {
 		notes.Notef("the table starts on line %d; the text above it is not read", s.line(r.start))
 	}
 	if !named {
@@ -44,11 +46,22 @@ func (l *layout) findHeader(s sample, given *bool, notes *format.Contents) error
 	for _, cell := range r.cells[:max(r.filled(), min(width, len(r.cells)))] {
 		l.names = append(l.names, name(cell))
 	}
-	l.start = r.end
-	if first+2 < len(s.records) {
+	if l.start, l.rowNames = r.end, s.hasRowNames(first); l.rowNames {
+		notes.Notef("the header is one cell short, so the first column holds the rows' names, and is not read")
+		l.names = append([]string{""}, l.names...)
+	}
+	if last, ok := s.indexRow(first); ok {
+		notes.Notef("lines %d to %d are a header of several rows; the names are from the first", s.line(r.start), s.line(s.records[last].start))
+		for i, cell := range s.records[last].cells[:min(s.records[last].filled(), len(l.names))] {
+			l.names[i] = name(cell)
+		}
+		l.start = s.records[last].end
+	} else if first+2 < len(s.records) {
 		if units := s.records[first+1]; units.count(numbers, textCell) > 1 && units.count(numbers, numeric|boolean) == 0 {
 			notes.Notef("line %d has words under the header, such as units, and is not read", s.line(units.start))
 			l.start = units.end
+		} else if len(r.cells[0]) == 0 && len(units.cells[0]) == 0 && len(s.records[first+2].cells[0]) > 0 && hasRepeats(r.cells) {
+			return format.Corruptf("line %d may be a second row of names; pass over the first with --skip-lines or CSVSkipLines, and "+sayHeader, s.line(units.start))
 		} else if !slices.ContainsFunc(units.cells, func(cell []byte) bool { return guessKind(cell) != missing }) {
 			notes.Notef("line %d is read as a row of missing values; if it holds units, delete it", s.line(units.start))
 		}

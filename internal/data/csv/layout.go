@@ -13,8 +13,11 @@ import (
 type layout struct {
 	scanner
 	notation
-	names []string // empty for a column without one
-	start int      // of the first row of data
+	names     []string // empty for a column without one
+	start     int      // of the first row of data
+	rowNames  bool     // the first column has them, and no name
+	edited    bool     // a spreadsheet or a person has saved it
+	keepEmpty *bool
 }
 
 // The layout is judged from this many records, or from fewer long ones.
@@ -48,11 +51,17 @@ func detectLayout(text []byte, opts Options, notes *format.Contents) (*layout, e
 	if last := s.records[len(s.records)-1]; len(last.cells) > maxColumns {
 		return nil, format.Unsupportedf("line %d has more cells than the limit of %d columns", s.line(last.start), maxColumns)
 	}
-	l := &layout{scanner: s.scanner}
+	if opts.Delimiter == 0 {
+		if err := s.checkSpaces(); err != nil {
+			return nil, err
+		}
+	}
+	l := &layout{scanner: s.scanner, keepEmpty: opts.KeepEmpty}
 	if err := l.findHeader(s, opts.Header, notes); err != nil {
 		return nil, err
 	}
 	l.cutTotal(notes)
+	l.edited = l.edited || len(l.text) < len(text) || l.delimiter == ';' || bytes.Contains(text[:s.records[0].end], []byte("\r\n"))
 	if l.notation, err = l.chooseNotation(byte(opts.Decimal)); err != nil {
 		return nil, err
 	}
@@ -140,7 +149,7 @@ func chooseDelimiter(text []byte, start int, opts Options) (sample, error) {
 	case opts.Decimal == ',':
 		return single, nil
 	case opts.Decimal == 0 && pair > 0:
-		return best, format.Corruptf("line %d: %s is one number with a decimal comma, or two numbers; set the decimal mark",
+		return best, format.Corruptf("line %d: %s is one number with a decimal comma, or two numbers; "+sayDecimal,
 			best.line(r.start), excerpt(bytes.TrimSpace(text[r.start:r.end])))
 	}
 	return best, nil
@@ -172,7 +181,7 @@ func (l *layout) chooseNotation(given byte) (notation, error) {
 				commas++
 			// Semicolons are how those who write 1.234 for a thousand save a table.
 			case asPoint != textCell && doubt == nil && (l.delimiter == ';' || asComma == float):
-				doubt = format.Corruptf("line %d: %q has three decimals or a separator of thousands, and no other number tells which; set the decimal mark", l.line(r.start), cell)
+				doubt = format.Corruptf("line %d: %q has three decimals or a separator of thousands, and no other number tells which; "+sayDecimal, l.line(r.start), cell)
 			}
 		}
 		if count++; count >= sampleRecords && points+commas > 0 {

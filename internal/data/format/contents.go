@@ -10,6 +10,7 @@ import (
 type Contents struct {
 	Columns []Column
 	Skipped []Skipped
+	Text    []*Text  // only where it was asked for
 	Notes   []string // choices that the reader made
 }
 
@@ -28,4 +29,11 @@ type Skipped struct {
 // Notef adds a note.
 func (c *Contents) Notef(message string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(message, args...))
+}
+
+// Text is a column of strings, one after another.
+type Text struct {
+	Name string
+	Data []byte
+	Ends []int
 }

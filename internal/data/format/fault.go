@@ -10,7 +10,7 @@ func CatchFault(read func() error) (err error) {
 		switch cause := recover().(type) {
 		case nil:
 		case interface{ Addr() uintptr }:
-			err = Corruptf("the file was truncated, or its disk failed, while it was read")
+			err = Corruptf("the file was truncated, or a disk failed or filled up, while it was read")
 		default:
 			panic(cause)
 		}

@@ -62,10 +62,15 @@ func Inflate(ctx context.Context, r io.Reader, compressed int, claimed uint64) (
 			if left := int(claimed) + 1 - len(data); left > 0 {
 				more = min(more, left)
 			}
-			if err := CheckFits(float64(len(data) + more)); err != nil {
+			if err := CheckFits(ctx, float64(len(data)+more)); err != nil {
 				return nil, err
 			}
-			data = grow(data, more)
+			larger, err := Allocate(ctx, len(data)+more)
+			if err != nil {
+				return nil, err
+			}
+			mmap.AdviseHugePages(larger)
+			data = larger[:copy(larger, data)]
 		}
 		n, err := r.Read(data[len(data):min(cap(data), len(data)+step)])
 		data = data[:len(data)+n]
@@ -80,10 +85,4 @@ func Inflate(ctx context.Context, r io.Reader, compressed int, claimed uint64) (
 			return nil, Corruptf("the compressed data is damaged after giving %d bytes: %v", len(data), err)
 		}
 	}
-}
-
-func grow(data []byte, more int) []byte {
-	larger := make([]byte, 0, len(data)+more)
-	mmap.AdviseHugePages(larger)
-	return append(larger, data...)
 }

@@ -27,7 +27,7 @@ func ParseArchive(ctx context.Context, file []byte) (*format.Contents, error) {
 		return nil, format.Corruptf("truncated, or not a .npz file: %v", err)
 	}
 	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
-	if err := checkMembers(archive.File, uint64(len(file))); err != nil {
+	if err := checkMembers(ctx, archive.File, uint64(len(file))); err != nil {
 		return nil, err
 	}
 	contents := new(format.Contents)
@@ -49,7 +49,7 @@ func ParseArchive(ctx context.Context, file []byte) (*format.Contents, error) {
 	return contents, nil
 }
 
-func checkMembers(members []*zip.File, left uint64) error {
+func checkMembers(ctx context.Context, members []*zip.File, left uint64) error {
 	const deflateRatio = 1032 // the most that the method can give
 	seen, unpacked := map[string]bool{}, 0.0
 	for _, member := range members {
@@ -70,7 +70,7 @@ func checkMembers(members []*zip.File, left uint64) error {
 		}
 		seen[name], left = true, left-member.CompressedSize64
 	}
-	return format.CheckFits(unpacked)
+	return format.CheckFits(ctx, unpacked)
 }
 
 func parseMember(ctx context.Context, file []byte, member *zip.File) (tensor.Tensor, error) {

@@ -7,12 +7,14 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"sync/atomic"
 )
 
 // Region is a file's contents. Writes to Data never reach the file.
 type Region struct {
 	Data   []byte
 	mapped bool
+	closed atomic.Bool
 }
 
 // Open maps the file at path. What cannot be mapped, such as a pipe, is read.
@@ -32,7 +34,7 @@ func Open(path string) (*Region, error) {
 	if info.Mode().IsRegular() && info.Size() > 0 {
 		data, err := mapFile(file, int(info.Size()))
 		if err == nil {
-			return &Region{Data: data, mapped: true}, nil
+			return mapped(data), nil
 		}
 		if !errors.Is(err, errors.ErrUnsupported) {
 			return nil, &fs.PathError{Op: "mmap", Path: path, Err: err}
@@ -47,10 +49,13 @@ func Open(path string) (*Region, error) {
 
 // Close ends all use of Data. Closing again does nothing.
 func (r *Region) Close() error {
-	data, mapped := r.Data, r.mapped
-	*r = Region{}
-	if !mapped {
+	if r.closed.Swap(true) {
 		return nil
 	}
+	data := r.Data
+	if r.Data = nil; !r.mapped {
+		return nil
+	}
+	regions.Delete(r)
 	return unmap(data)
 }

@@ -10,3 +10,5 @@ import (
 func mapFile(*os.File, int) ([]byte, error) { return nil, errors.ErrUnsupported }
 
 func unmap([]byte) error { return nil }
+
+func mapShared(*os.File, int) ([]byte, error) { return nil, errors.ErrUnsupported }

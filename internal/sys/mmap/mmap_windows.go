@@ -1,6 +1,7 @@
 package mmap
 
 import (
+	"errors"
 	"os"
 	"unsafe"
 
@@ -24,3 +25,5 @@ func mapFile(file *os.File, size int) ([]byte, error) {
 }
 
 func unmap(data []byte) error { return windows.UnmapViewOfFile(uintptr(unsafe.Pointer(&data[0]))) }
+
+func mapShared(*os.File, int) ([]byte, error) { return nil, errors.ErrUnsupported }

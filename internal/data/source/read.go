@@ -1,0 +1,118 @@
+package source
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/tensorbench/tensorbench/internal/data/format"
+	"github.com/tensorbench/tensorbench/tensor"
+)
+
+// pick is one wanted sample: its block, its row there, and its place in the batch.
+type pick struct{ block, row, at int }
+
+var pickLists = sync.Pool{New: func() any { return new([]pick) }}
+
+// Read fills dst, a tensor for each field, with the samples at indices. After an error it returns the index to blame.
+// It visits each block once, and holds one at a time.
+func (t *Table) Read(ctx context.Context, indices []int, dst []tensor.Tensor) (blamed int, _ error) {
+	list := pickLists.Get().(*[]pick)
+	defer pickLists.Put(list)
+	picks := (*list)[:0]
+	for at, index := range indices {
+		next, _ := slices.BinarySearch(t.starts, index+1)
+		picks = append(picks, pick{next - 1, index - t.starts[next-1], at})
+	}
+	for *list = picks; len(picks) > 0; {
+		same := 0
+		for i, block := 0, picks[0].block; i < len(picks); i++ {
+			if picks[i].block == block {
+				picks[same], picks[i] = picks[i], picks[same]
+				same++
+			}
+		}
+		if err := ctx.Err(); err != nil {
+			return indices[0], err
+		}
+		if failed, err := t.gather(ctx, picks[:same], dst); err != nil {
+			return indices[failed.at], err
+		}
+		picks = picks[same:]
+	}
+	return 0, nil
+}
+
+func (t *Table) gather(ctx context.Context, picks []pick, dst []tensor.Tensor) (failed pick, err error) {
+	b, unread := t.blocks[picks[0].block], false
+	s := t.acquire(b)
+	defer func() { t.release(s, len(picks), unread) }()
+	for i, c := range t.columns {
+		k, out := &s.columns[i], dst[c.field].Bytes()
+		if unread = k.err != nil; unread {
+			return picks[0], fmt.Errorf("column %q: %w", c.Name, k.err)
+		}
+		if c.kind == Numbers || c.kind == Text {
+			copyRows(out, k.data, c.size, picks)
+		}
+		for j := 0; j < len(picks) && (len(k.bad) > 0 || c.kind == Lists || c.kind == Bytes); j++ {
+			p := picks[j]
+			switch row := out[p.at*c.size:][:c.size]; {
+			case k.bad[p.row] != nil:
+				err = k.bad[p.row]
+			case c.kind == Bytes && ctx.Err() != nil:
+				return p, ctx.Err()
+			case c.kind == Bytes:
+				err = c.decode(row, k.raw.Row(p.row))
+			case c.kind == Lists:
+				err = k.copyList(c, p, row, dst)
+			}
+			if err != nil && c.kind == Bytes && k.raw.Lent {
+				return p, err // it names the image's own file
+			} else if err != nil {
+				return p, fmt.Errorf("%s: row %d, column %q: %w", t.shards[b.shard].Path, b.firstRow+p.row+1, c.Name, err)
+			}
+		}
+	}
+	return failed, nil
+}
+
+// copyRows spares scalars the cost of a call to memmove each.
+func copyRows(dst, src []byte, size int, picks []pick) {
+	switch size {
+	case 4:
+		for _, p := range picks {
+			*(*[4]byte)(dst[4*p.at:]) = [4]byte(src[4*p.row:])
+		}
+	case 8:
+		for _, p := range picks {
+			*(*[8]byte)(dst[8*p.at:]) = [8]byte(src[8*p.row:])
+		}
+	default:
+		for _, p := range picks {
+			copy(dst[size*p.at:][:size], src[size*p.row:])
+		}
+	}
+}
+
+func (k *cooked) copyList(c *column, p pick, row []byte, dst []tensor.Tensor) error {
+	from, to := 0, k.raw.Ends[p.row]
+	if p.row > 0 {
+		from = k.raw.Ends[p.row-1]
+	}
+	// The ends are those of the stored type.
+	if stored := len(k.raw.Data); stored != len(k.data) {
+		width := stored / (len(k.data) / c.DType.Size())
+		from, to = from/width*c.DType.Size(), to/width*c.DType.Size()
+	}
+	n := copy(row, k.data[from:to])
+	if !c.ragged && to-from != c.size {
+		return format.Corruptf("its list has %d values, and the others %d; the option Sequences reads lists of any length", (to-from)/c.DType.Size(), c.size/c.DType.Size())
+	}
+	if clear(row[n:]); c.ragged {
+		binary.LittleEndian.PutUint64(dst[c.field+1].Bytes()[8*p.at:], uint64(n/c.DType.Size()))
+	}
+	return nil
+}
