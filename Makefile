@@ -13,15 +13,18 @@ build:
 # make lint runs go vet.
 test:
 	go test -vet=off ./...
+	go -C examples/gomlx test -vet=off .
 
 test-all:
 	TENSORBENCH_ALL_TESTS=1 go test -timeout 30m ./...
+	go -C examples/gomlx test .
 
 # Needs golangci-lint, shellcheck, actionlint, ruff and mypy; .ci/run installs them.
 lint:
 	go vet ./...
 	golangci-lint run
 	cd internal/data/kernel/asm && golangci-lint run
+	cd examples/gomlx && golangci-lint run
 	shellcheck .ci/run $$(git ls-files '*.sh' '*.sbatch')
 	actionlint .github/workflows/*.yml
 	ruff check scripts

@@ -15,6 +15,8 @@ import (
 	"github.com/tensorbench/tensorbench/benchmarks"
 	"github.com/tensorbench/tensorbench/checkpointer"
 	"github.com/tensorbench/tensorbench/dataset"
+	"github.com/tensorbench/tensorbench/dataset/images"
+	"github.com/tensorbench/tensorbench/dataset/parquet"
 	"github.com/tensorbench/tensorbench/internal/data/safetensors"
 	"github.com/tensorbench/tensorbench/profiler"
 	"github.com/tensorbench/tensorbench/tensor"
@@ -155,4 +157,26 @@ func TestSaving(t *testing.T) {
 	if err != nil || saved.Step != step || saved.Metadata["loader"] != loader.State().String() {
 		t.Errorf("got %+v, %v", saved, err)
 	}
+}
+
+func TestOpeningASource(t *testing.T) {
+	ctx, folder := t.Context(), "../dataset/parquet/testdata/shards"
+	succeed(t, func() error {
+		src, err := dataset.OpenSource(ctx, folder,
+			parquet.Shards(), images.Decode(224, 224, 3), dataset.Columns("image", "label"))
+		if err != nil {
+			return err
+		}
+		defer src.Close()
+		loader, err := dataset.NewLoader(src, dataset.BatchSize(64), dataset.Order(src.Shuffled()), dataset.SkipBad(10))
+		if err != nil {
+			return err
+		}
+		for batch, err := range loader.Batches(ctx) {
+			if err != nil || batch.Field("image").String() != "uint8[12 224 224 3]" {
+				return fmt.Errorf("got %v: %w", batch.Tensors, err)
+			}
+		}
+		return nil
+	})
 }

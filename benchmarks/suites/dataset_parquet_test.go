@@ -43,3 +43,23 @@ func BenchmarkDatasetParquet(b *testing.B) {
 func TestDatasetParquet(t *testing.T) {
 	benchmarks.Test(t, datasetParquet, benchmarks.Sizes(4_000), datasetCheck)
 }
+
+// Sixteen shards are more than a block shuffle keeps, so each epoch decodes them anew.
+var sourceShards = sourceEpoch{func(save func(string, []byte), size int) {
+	values := make([]float64, size/16*datasetColumns)
+	for i := range values {
+		values[i] = 1 / float64(i+1)
+	}
+	shard := datasetEncodeParquet(values)
+	for i := range 16 {
+		save(fmt.Sprint(i, ".parquet"), shard)
+	}
+}, parquet.Shards()}
+
+func BenchmarkLoaderParquet(b *testing.B) {
+	benchmarks.Run(b, sourceShards, benchmarks.Sizes(16_000), loaderCheck)
+}
+
+func TestLoaderParquet(t *testing.T) {
+	benchmarks.Test(t, sourceShards, benchmarks.Sizes(16_000), loaderCheck)
+}

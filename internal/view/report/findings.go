@@ -60,7 +60,7 @@ func causes(r *record.Record) (list []finding) {
 			}
 			return standing(row) + reason.String()
 		case d.Accept != "" || row.Excuse != "":
-			return standing(row) // the gate had no time for their profiles
+			return standing(row) + row.Note // they are tests, or the gate had no time for their profiles
 		}
 		return fmt.Sprintf("%q", record.KeyOf(row))
 	}) {
@@ -112,8 +112,10 @@ func (d detailsByKey) describe(lead results.Row, same, all []results.Row) findin
 			f.Place, reason.Text = reason.Place, reason.String()+": "+reason.Text
 		}
 		f.title, f.detail = standing(lead)+": "+reason.Text, strings.TrimPrefix(lead.Note, reason.Text+"\n")
-	case len(same) > 1:
+	case len(same) > 1 && lead.Note == "":
 		f.title = fmt.Sprintf("%s: %s, whose cause is not known", standing(lead), plural(len(same), "row"))
+	case len(same) > 1:
+		f.title = fmt.Sprintf("%s: %s", standing(lead), plural(len(same), "row"))
 	default:
 		return f
 	}

@@ -41,7 +41,7 @@ func fullPage(r *record.Record) Page {
 		h.Runs = append(h.Runs, history.Header{Commit: fmt.Sprint(n), Subject: hostile})
 		h.Series[0].Points = append(h.Series[0].Points, history.Point{Run: int32(n), Value: float64(int(1) << (n / 10))})
 	}
-	return Page{r, h, rule.DefaultThresholds(), limits.Place(r)}
+	return Page{Record: r, History: h, Thresholds: rule.DefaultThresholds(), Roofline: limits.Place(r)}
 }
 
 func TestHTMLInChromium(t *testing.T) {
