@@ -59,8 +59,10 @@ func causes(r *record.Record) (list []finding) {
 				return standing(row) + reason.Text
 			}
 			return standing(row) + reason.String()
+		case !strings.HasPrefix(row.Name, "Benchmark"):
+			return standing(row) + benchmarkOf(row) // a test, whose note names the edit
 		case d.Accept != "" || row.Excuse != "":
-			return standing(row) + row.Note // they are tests, or the gate had no time for their profiles
+			return standing(row) // the gate had no time for their profiles
 		}
 		return fmt.Sprintf("%q", record.KeyOf(row))
 	}) {
@@ -112,10 +114,10 @@ func (d detailsByKey) describe(lead results.Row, same, all []results.Row) findin
 			f.Place, reason.Text = reason.Place, reason.String()+": "+reason.Text
 		}
 		f.title, f.detail = standing(lead)+": "+reason.Text, strings.TrimPrefix(lead.Note, reason.Text+"\n")
-	case len(same) > 1 && lead.Note == "":
+	case len(groupBy(same, benchmarkOf)) > 1:
 		f.title = fmt.Sprintf("%s: %s, whose cause is not known", standing(lead), plural(len(same), "row"))
 	case len(same) > 1:
-		f.title = fmt.Sprintf("%s: %s", standing(lead), plural(len(same), "row"))
+		f.title = fmt.Sprintf("%s: %s of %s", standing(lead), plural(len(same), "row"), lead.Name)
 	default:
 		return f
 	}
