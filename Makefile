@@ -5,7 +5,7 @@ FUZZTIME ?= 10m
 LIBRARIES := ./benchmarks ./checkpointer ./dataset/... ./profiler ./results ./tensor/...
 SUITES := ./benchmarks/suites
 
-.PHONY: build test test-all lint bench compare trial peers limits fuzz portable strangers dist api
+.PHONY: build test test-all lint bench compare trial peers limits fuzz public portable strangers dist api
 
 build:
 	go build -o bin/ ./cmd/tensorbench
@@ -53,6 +53,10 @@ limits: build
 
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
+
+# Checks the readers on other projects' test files; see docs/architecture.md.
+public:
+	PUBLIC='$(abspath $(or $(PUBLIC),$(error name the folder: make public PUBLIC=dir)))' go test -tags public -count 1 -run 'Public|Agree' ./dataset/... ./results ./internal/data/safetensors
 
 # Needs qemu-aarch64, from Debian's qemu-user.
 portable:

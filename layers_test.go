@@ -1,7 +1,9 @@
 package tensorbench_test
 
 import (
+	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -9,19 +11,21 @@ import (
 
 const module = "github.com/tensorbench/tensorbench/"
 
-// layers lists our folders from the top. A package may import from its own folder, and from later lines.
-var layers = []string{
-	"cmd scripts examples benchmarks/suites",
-	"internal/view",
-	"internal/gate internal/analysis",
-	"internal/verdict results",
-	"benchmarks dataset checkpointer profiler",
-	"internal/data",
-	"tensor internal/inject internal/sys",
+// readLayers returns the folders in each row of the manual's first table, from the top.
+func readLayers(t *testing.T) (layers []string) {
+	text, err := os.ReadFile("docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	table, _, _ := strings.Cut(string(text), "\n## ")
+	for _, row := range regexp.MustCompile("(?m)^\\| (`[^|]+)\\|").FindAllStringSubmatch(table, -1) {
+		layers = append(layers, strings.NewReplacer("`", "", ",", "").Replace(row[1]))
+	}
+	return layers
 }
 
 // folderOf returns the entry of layers that holds a package, and its line.
-func folderOf(pkg string) (folder string, layer int) {
+func folderOf(layers []string, pkg string) (folder string, layer int) {
 	for i, line := range layers {
 		for _, folder := range strings.Fields(line) {
 			if strings.HasPrefix(pkg+"/", folder+"/") {
@@ -52,14 +56,15 @@ func dependencies(t *testing.T) map[string][]string {
 }
 
 func TestImportsPointDown(t *testing.T) {
+	layers := readLayers(t)
 	for pkg, deps := range dependencies(t) {
-		folder, layer := folderOf(pkg)
+		folder, layer := folderOf(layers, pkg)
 		if layer < 0 {
-			t.Errorf("%s is in no layer: add it", pkg)
+			t.Errorf("%s is in no row of docs/architecture.md", pkg)
 		}
 		for _, dep := range deps {
 			dep, ours := strings.CutPrefix(dep, "./")
-			other, below := folderOf(dep)
+			other, below := folderOf(layers, dep)
 			// Package results is the public face of internal/verdict, so the two count as one folder.
 			if ours && below <= layer && other != folder && (below < layer || !strings.Contains(layers[layer], "results")) {
 				t.Errorf("%s imports %s, which is not below it", pkg, dep)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tensorbench/tensorbench/internal/data/ckptfile"
 	"github.com/tensorbench/tensorbench/internal/data/fanout"
-	"github.com/tensorbench/tensorbench/internal/data/kernel"
+	"github.com/tensorbench/tensorbench/internal/data/kernel/gradient"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -157,7 +157,7 @@ func distance(team *fanout.Team, a, b tensor.Tensor) (_ float64, err error) {
 
 func distanceOf[T Float](team *fanout.Team, a, b []T) float64 {
 	squares := make([]float64, chunkCount(len(a)))
-	team.Do(len(squares), func(i int) { squares[i] = kernel.GradientDistance(chunkOf(a, i), chunkOf(b, i)) })
+	team.Do(len(squares), func(i int) { squares[i] = gradient.Distance(chunkOf(a, i), chunkOf(b, i)) })
 	if sum := total(squares); squaresAreSound[T](sum) {
 		return math.Sqrt(sum)
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tensorbench/tensorbench/internal/data/ckptfile"
-	"github.com/tensorbench/tensorbench/internal/data/kernel"
+	"github.com/tensorbench/tensorbench/internal/data/kernel/gradient"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -182,10 +182,10 @@ func (d divisor) into(x float64) float64 {
 // divide sets dst to src / d and returns the sum of dst's squares.
 func divide[T Float](dst, src []T, d divisor) float64 {
 	if -1000 < d.exponent && d.exponent < 1000 {
-		return kernel.GradientDivide(dst, src, d.value())
+		return gradient.Divide(dst, src, d.value())
 	}
 	for i, x := range src {
 		dst[i] = T(d.into(float64(x)))
 	}
-	return kernel.GradientSet(dst, dst, 1)
+	return gradient.Set(dst, dst, 1)
 }

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tensorbench/tensorbench/internal/data/fanout"
-	"github.com/tensorbench/tensorbench/internal/data/kernel"
+	"github.com/tensorbench/tensorbench/internal/data/kernel/gradient"
 )
 
 const (
@@ -90,13 +90,13 @@ func (l *layer[T]) apply(op chunkOp, i int, grad []T, weight T) bool {
 	dst, src := chunkOf(l.values, i), chunkOf(grad, i)
 	switch op {
 	case setChunk:
-		l.squares[i] = kernel.GradientSet(dst, src, weight)
+		l.squares[i] = gradient.Set(dst, src, weight)
 	case streamChunk:
-		l.squares[i] = kernel.GradientStream(dst, src, weight)
+		l.squares[i] = gradient.Stream(dst, src, weight)
 	case addChunk:
-		l.squares[i] = kernel.GradientAdd(dst, src, weight)
+		l.squares[i] = gradient.Add(dst, src, weight)
 	case probeChunk:
-		return math.Sqrt(l.squares[i])+math.Abs(float64(weight))*kernel.GradientBound(src) <= safeMagnitude[T]()
+		return math.Sqrt(l.squares[i])+math.Abs(float64(weight))*gradient.Bound(src) <= safeMagnitude[T]()
 	}
 	return true
 }

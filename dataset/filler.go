@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"runtime/debug"
 
-	"github.com/tensorbench/tensorbench/internal/data/kernel"
+	"github.com/tensorbench/tensorbench/internal/data/kernel/convert"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -202,7 +202,7 @@ func (f *filler) gather(c *chain, dst tensor.Tensor, t tile) {
 		return
 	}
 	lookahead := min(lookaheadRows, max(1, lookaheadBytes/size))
-	prefetch := func(row []byte) { kernel.ConvertPrefetch(row[:min(len(row), lookaheadBytes)]) }
+	prefetch := func(row []byte) { convert.Prefetch(row[:min(len(row), lookaheadBytes)]) }
 	if t.start == 0 {
 		for _, index := range indices[:min(lookahead, len(indices))] {
 			prefetch(c.rows(index))
@@ -223,7 +223,7 @@ func (f *filler) gather(c *chain, dst tensor.Tensor, t tile) {
 			for i, index := range known {
 				rows[i] = c.rows(index)
 			}
-			kernel.ConvertRows(floats[done*width:][:now*width], rows[:len(known)], now, lookahead, n.source, n.mean32, n.scale32)
+			convert.Rows(floats[done*width:][:now*width], rows[:len(known)], now, lookahead, n.source, n.mean32, n.scale32)
 		}
 		return
 	}

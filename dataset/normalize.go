@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/tensorbench/tensorbench/internal/data/kernel"
+	"github.com/tensorbench/tensorbench/internal/data/kernel/convert"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -75,15 +75,15 @@ func (a affine) Bind(in Field) (Field, TransformFunc, error) {
 }
 
 // kernelSources are the types that the vector loops read.
-var kernelSources = map[tensor.DType]kernel.ConvertSource{
-	tensor.Bool:     kernel.ConvertUint8,
-	tensor.Uint8:    kernel.ConvertUint8,
-	tensor.Int8:     kernel.ConvertInt8,
-	tensor.Uint16:   kernel.ConvertUint16,
-	tensor.Int16:    kernel.ConvertInt16,
-	tensor.Float16:  kernel.ConvertFloat16,
-	tensor.BFloat16: kernel.ConvertBFloat16,
-	tensor.Float32:  kernel.ConvertFloat32,
+var kernelSources = map[tensor.DType]convert.Source{
+	tensor.Bool:     convert.Uint8,
+	tensor.Uint8:    convert.Uint8,
+	tensor.Int8:     convert.Int8,
+	tensor.Uint16:   convert.Uint16,
+	tensor.Int16:    convert.Int16,
+	tensor.Float16:  convert.Float16,
+	tensor.BFloat16: convert.BFloat16,
+	tensor.Float32:  convert.Float32,
 }
 
 // normalizer is an affine bound to a field. It takes any number of whole
@@ -93,7 +93,7 @@ type normalizer struct {
 	stride int // elements that share an entry of mean and scale
 
 	vectorised      bool
-	source          kernel.ConvertSource
+	source          convert.Source
 	size            int // of a source element
 	run             int // elements in one call of the kernel
 	width           int // entries of mean32 and scale32 in one call
@@ -141,7 +141,7 @@ func (n *normalizer) convert(dst []float32, src, ahead []byte) {
 			entry = 0
 		}
 		run := min(n.run, len(dst))
-		kernel.ConvertNormalize(dst[:run], src, ahead, n.source, n.mean32[entry:][:n.width], n.scale32[entry:][:n.width])
+		convert.Normalize(dst[:run], src, ahead, n.source, n.mean32[entry:][:n.width], n.scale32[entry:][:n.width])
 		dst, src, ahead = dst[run:], src[run*n.size:], ahead[min(run*n.size, len(ahead)):]
 	}
 }

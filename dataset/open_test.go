@@ -249,3 +249,11 @@ func TestAMappedFileIsSafeFromWritesAndSurvivesTruncation(t *testing.T) {
 		}
 	}
 }
+
+func TestAScalarAndAnEmptyArray(t *testing.T) {
+	for want, data := range map[string][]byte{"uint8[] [7]": npyFile("|u1", "()", []byte{7}), "float32[0 3] []": npyFile("<f4", "(0, 3)", nil)} {
+		if got := must(open(t, writeFile(t, "a.npy", data)).Tensor("data")); fmt.Sprint(got, floats(got)) != want {
+			t.Errorf("got %v %v, want %s", got, floats(got), want)
+		}
+	}
+}

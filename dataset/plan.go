@@ -108,7 +108,7 @@ func (c *chain) add(t Transform, stream uint64) error {
 		return invalidf("the transform is nil")
 	}
 	in := c.output()
-	if to, ok := t.(convert); ok {
+	if to, ok := t.(conversion); ok {
 		if to.dtype == in.DType {
 			return nil
 		}
@@ -137,7 +137,7 @@ func (c *chain) add(t Transform, stream uint64) error {
 			}
 		}
 	}
-	_, isConvert := t.(convert)
+	_, isConvert := t.(conversion)
 	c.steps = append(c.steps, step{t, in, out, apply, stream, isAffine || isConvert})
 	return nil
 }
@@ -161,7 +161,7 @@ func (p *plan) isQuick(batchBytes int) bool {
 	for _, c := range p.chains {
 		for _, s := range c.steps {
 			switch s.transform.(type) {
-			case affine, convert, crop, bindFunc:
+			case affine, conversion, crop, bindFunc:
 			default:
 				return false
 			}

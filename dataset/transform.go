@@ -27,11 +27,11 @@ type TransformFunc func(dst, src tensor.Tensor, rng *rand.Rand) error
 func (f TransformFunc) Bind(in Field) (Field, TransformFunc, error) { return in, f, nil }
 
 // Convert changes the element type by the rules of [tensor.Copy].
-func Convert(dtype tensor.DType) Transform { return convert{dtype} }
+func Convert(dtype tensor.DType) Transform { return conversion{dtype} }
 
-type convert struct{ dtype tensor.DType }
+type conversion struct{ dtype tensor.DType }
 
-func (c convert) Bind(in Field) (Field, TransformFunc, error) {
+func (c conversion) Bind(in Field) (Field, TransformFunc, error) {
 	in.DType = c.dtype
 	return in, func(dst, src tensor.Tensor, _ *rand.Rand) error { return tensor.Copy(dst, src) }, nil
 }

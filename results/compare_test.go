@@ -79,6 +79,15 @@ func TestCompare(t *testing.T) {
 			"regressed; A-2 sec/op regressed +100%", ""},
 		{"a pasted side without its header", "pkg: a\n" + ten("BenchmarkA 1 1 ns/op"), ten("BenchmarkA 1 1 ns/op"), "passed", "only one side has a pkg line"},
 		{"a printed key is no configuration", "rows: 5\n" + ten("BenchmarkA 1 1 ns/op"), "rows: 6\n" + ten("BenchmarkA 1 1 ns/op"), "passed", ""},
+		{"bytes alone", ten("BenchmarkA 1 1 ns/op 100 B/op"), ten("BenchmarkA 1 1 ns/op 130 B/op"), "regressed; A B/op regressed +30%", ""},
+		{"from zero", ten("BenchmarkA 1 0 allocs/op"), ten("BenchmarkA 1 1 allocs/op"), "regressed; A allocs/op regressed", ""},
+		{"a rate", ten("BenchmarkA 1 100 rows/s"), ten("BenchmarkA 1 130 rows/s"), "passed; A rows/s improved +30%", ""},
+		{"another processor", "cpu: a\n" + ten("BenchmarkA 1 1 ns/op"), "cpu: b\n" + ten("BenchmarkA 1 1 ns/op"), "passed", "cpu lines differ"},
+		{"one name in two packages",
+			"pkg: a\n" + ten("BenchmarkA 1 1 ns/op") + "pkg: b\n" + ten("BenchmarkA 1 2 ns/op"), "pkg: a\n" + ten("BenchmarkA 1 2 ns/op") + "pkg: b\n" + ten("BenchmarkA 1 2 ns/op"),
+			"regressed; A sec/op regressed +100%", ""},
+		{"a skip", ten("BenchmarkA 1 1 ns/op") + ten("BenchmarkB 1 1 ns/op"), "--- SKIP: BenchmarkA\n" + ten("BenchmarkB 1 1 ns/op"), "failed; A sec/op removed", ""},
+		{"a late failure", ten("BenchmarkA 1 1 ns/op"), ten("BenchmarkA 1 1 ns/op") + "--- FAIL: BenchmarkA\nPASS\n", "failed; A sec/op failed", ""},
 		{"a failure in the base", "--- FAIL: BenchmarkA\n", ten("BenchmarkA-2 1 1 ns/op"), "failed; A-2 sec/op failed", ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	pq "github.com/parquet-go/parquet-go"
+
 	"github.com/tensorbench/tensorbench/dataset"
 )
 
@@ -87,4 +89,18 @@ func FuzzRead(f *testing.F) {
 		defer debug.SetMemoryLimit(debug.SetMemoryLimit(512 << 20))
 		_ = readWithin(t, 1<<30, data)
 	})
+}
+
+func TestAMetadataKeyMayLackItsValue(t *testing.T) {
+	var out bytes.Buffer
+	if err := pq.Write(&out, []struct{ X int64 }{{1}}, pq.KeyValueMetadata("key", "v")); err != nil {
+		t.Fatal(err)
+	}
+	const value = "\x18\x01v"
+	data := bytes.Replace(out.Bytes(), []byte("key"+value), []byte("key"), 1)
+	length := data[len(data)-8:]
+	binary.LittleEndian.PutUint32(length, binary.LittleEndian.Uint32(length)-uint32(len(value)))
+	if err := readWithin(t, 1<<20, data); err != nil {
+		t.Error(err)
+	}
 }

@@ -74,7 +74,7 @@ func TestWhatShardsCannotGiveIsAnError(t *testing.T) {
 }
 
 func TestShardsAgreeWithOpen(t *testing.T) {
-	public, _ := filepath.Glob("../../../shared/public/parquet/*.parquet")
+	public, _ := filepath.Glob(filepath.Join(os.Getenv("PUBLIC"), "parquet/*.parquet")) // none, but for make public
 	for _, path := range append(public, "testdata/dictionary.parquet", "testdata/plain-v2.parquet", "testdata/encodings.parquet") {
 		file, err := Open(t.Context(), path)
 		for i := 0; err == nil && i < len(file.Columns); i++ {

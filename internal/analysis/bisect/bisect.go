@@ -1,4 +1,8 @@
 // Package bisect finds the commit behind a regression from noisy comparisons.
+//
+// It measures nothing itself: the command answers each Question by running the gate. Each commit is
+// compared with the same good one, so errors do not add up. An unsure answer is asked again with more
+// effort, and a culprit is confirmed only by a regression against its own parent.
 package bisect
 
 import (

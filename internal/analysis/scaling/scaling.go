@@ -1,4 +1,7 @@
-// Package scaling fits how a benchmark's cost grows over a sweep of sizes.
+// Package scaling fits how a benchmark's cost grows over a sweep of sizes, such as n^2.
+//
+// It works on finished rows, and finds the sizes in their names. Its fits go into the record
+// and the reports, and never change a verdict.
 package scaling
 
 import (

@@ -1,4 +1,7 @@
 // Package shard finds which part of a run this machine has, and joins the parts' verdicts.
+//
+// The gate decides which benchmarks belong to a part. Merge works on the parts' JSON alone,
+// and keeps the worse of a row that two parts give.
 package shard
 
 import (

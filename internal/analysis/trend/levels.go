@@ -1,5 +1,8 @@
-// Package trend finds steps and slow drift in a noisy series. Values are on a
-// scale where changes add up, such as logarithms.
+// Package trend finds steps and slow drift in a noisy series, for package history. It knows nothing of
+// commits or benchmarks. Values are on a scale where changes add up, such as logarithms.
+//
+// Levels is change-point detection by optimal partitioning: least squares, with a penalty for each cut,
+// on winsorized values. Increments is a scan over cumulative sums, for values that are each a change from the last.
 package trend
 
 import (

@@ -5,9 +5,10 @@ import (
 	"encoding/binary"
 
 	"github.com/tensorbench/tensorbench/internal/data/fanout"
-	"github.com/tensorbench/tensorbench/internal/data/kernel"
+	"github.com/tensorbench/tensorbench/internal/data/kernel/gradient"
 	"github.com/tensorbench/tensorbench/internal/data/rawmem"
 	"github.com/tensorbench/tensorbench/internal/data/safetensors"
+	"github.com/tensorbench/tensorbench/internal/sys/mmap"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -44,7 +45,9 @@ func uncleared(t Tensor) (tensor.Tensor, error) {
 	if t.DType == tensor.Bool { // its bytes must be valid from the start
 		return tensor.New(t.DType, t.Shape...)
 	}
-	return tensor.FromBytes(t.DType, rawmem.Bytes(t.Size), t.Shape...)
+	data := rawmem.Bytes(t.Size)
+	mmap.AdviseHugePages(data) // else most of a load's time goes to page faults
+	return tensor.FromBytes(t.DType, data, t.Shape...)
 }
 
 // Fill reads wanted into dst, which has the same types and shapes, and verifies
@@ -91,7 +94,7 @@ func (f *File) read(ctx context.Context, wanted []Tensor, blocks []storedBlock, 
 	}
 	// Reading straight into memory that is not in the cache first fetches it.
 	// It is faster to read into a buffer that is, and to stream from there.
-	buffered := dst == nil || total > cacheBytes && kernel.CanStreamCopy()
+	buffered := dst == nil || total > cacheBytes && gradient.CanStreamCopy()
 	readers := make([]blockReader, min(fanout.Workers(len(blocks)), maxCodecs))
 	err := fanout.Each(ctx, len(readers), len(blocks), func(worker, i int) error {
 		r, b := &readers[worker], blocks[i]
@@ -109,7 +112,7 @@ func (f *File) read(ctx context.Context, wanted []Tensor, blocks []storedBlock, 
 			sums[b.tensor].set(b.index, block)
 		}
 		if buffered && dst != nil {
-			kernel.StreamCopy(blockOf(dst[b.tensor].Bytes(), b.index), block)
+			gradient.StreamCopy(blockOf(dst[b.tensor].Bytes(), b.index), block)
 		}
 		return nil
 	})

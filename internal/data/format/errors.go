@@ -1,4 +1,7 @@
-// Package format holds what the readers of dataset files share.
+// Package format holds what the readers of dataset files share: their result, their errors and their limits on memory.
+//
+// A reader blames a file through Corruptf or Unsupportedf, so callers can tell the two apart. It calls
+// CheckFits or Allocate before it trusts a size from a file. The caller adds the file's name to the error.
 package format
 
 import (

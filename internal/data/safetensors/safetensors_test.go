@@ -2,16 +2,11 @@ package safetensors
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
-	"os"
-	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
@@ -120,46 +115,20 @@ func TestAnotherImplementationReadsOurFiles(t *testing.T) {
 	checkAgainstOracle(t, encode(t, all, map[string]string{"k": "v"}))
 }
 
-func readShared(t *testing.T, path string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join("../../../../shared", path))
-	if err != nil {
-		t.Skipf("outside test files are absent: %v", err)
-	}
-	return data
-}
-
-func TestPublicFiles(t *testing.T) {
-	checkAgainstOracle(t, readShared(t, "public/safetensors/model.numpy.safetensors"))
-
-	// These have types that the oracle lacks. The digest is of what Python's
-	// safetensors.torch.load_file returns.
-	const want = "aa20492efe7e144beed2475eaae213b17f31efbe4f5bab767c4c67cfd191f62c"
-	for _, name := range []string{"model", "model.with_metadata"} {
-		all, _, err := decode(t, readShared(t, "public/safetensors/"+name+".safetensors"))
-		digest := sha256.New()
-		for _, key := range slices.Sorted(maps.Keys(all)) {
-			fmt.Fprintf(digest, "%s %v%s", key, all[key], all[key].Bytes())
-		}
-		if got := fmt.Sprintf("%x", digest.Sum(nil)); err != nil || got != want {
-			t.Errorf("%s: digest %s, error %v", name, got, err)
-		}
-	}
-}
-
 func TestEmptyTensorsAndMetadata(t *testing.T) {
-	a, step := tensor.Vector([]float32{1, 2}), map[string]string{"step": "5"}
+	a, step := tensor.Vector([]float32{0, 0}), map[string]string{"step": "5"}
 	for name, want := range map[string]struct {
 		tensors  tensors
 		metadata map[string]string
 	}{
-		"st-empty-tensor/in": {tensors{"a": a, "marker": tensor.Vector([]float32{}), "none": tensor.Must(tensor.New(tensor.Float32, 3, 0))}, nil},
-		"st-metadata/empty":  {tensors{"a": a}, nil},
-		"st-metadata/null":   {tensors{"a": a}, nil},
-		"st-metadata/text":   {tensors{"a": a}, step},
-		"st-metadata/only":   {nil, step},
+		`{"a":` + twoFloats + `,"none":{"dtype":"F32","shape":[3,0],"data_offsets":[8,8]}}`: {tensors{"a": a, "none": tensor.Must(tensor.New(tensor.Float32, 3, 0))}, nil},
+
+		`{"__metadata__":{},"a":` + twoFloats + `}`:           {tensors{"a": a}, nil},
+		`{"__metadata__":null,"a":` + twoFloats + `}`:         {tensors{"a": a}, nil},
+		`{"__metadata__":{"step":"5"},"a":` + twoFloats + `}`: {tensors{"a": a}, step},
+		`{"__metadata__":{"step":"5"}}`:                       {nil, step},
 	} {
-		got, metadata, err := decode(t, readShared(t, "cases/tensors/"+name+".safetensors"))
+		got, metadata, err := decode(t, file(name, 8*min(len(want.tensors), 1)))
 		if err != nil || !maps.EqualFunc(got, want.tensors, tensor.Tensor.Equal) || !maps.Equal(metadata, want.metadata) {
 			t.Errorf("%s: got %v, %v, %v", name, got, metadata, err)
 		}

@@ -1,4 +1,7 @@
 // Package rule says which units are gated, and turns the estimate of a change into a verdict.
+//
+// It stands between package stats, which estimates, and package verdict, which makes rows. The gate
+// and compare both judge through a Rule, so equal estimates get equal verdicts.
 package rule
 
 import (

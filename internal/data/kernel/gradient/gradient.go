@@ -1,14 +1,18 @@
-package kernel
+// Package gradient holds the checkpointer's vector loops: sums, norms, and copies that bypass the cache.
+//
+// Each assembly loop has a plain Go twin that gives the same bits, for other processors and the noasm
+// build tag. The amd64 code is generated in ../asm, a module of its own so that users do not depend on avo.
+package gradient
 
 import (
 	"math"
 	"unsafe"
 )
 
-//go:generate go run -C asm ./gradient -out ../gradient_amd64.s -stubs ../gradient_stubs_amd64.go -pkg kernel
+//go:generate go run -C ../asm ./gradient -out ../gradient/gradient_amd64.s -stubs ../gradient/gradient_stubs_amd64.go -pkg gradient
 
-// GradientFloat is the element type of the gradient loops.
-type GradientFloat interface{ float32 | float64 }
+// Float is the element type of the gradient loops.
+type Float interface{ float32 | float64 }
 
 // Value i is summed in lane i%16, in assembly and in Go alike, and the explicit
 // conversions below forbid fused multiply-adds. So every processor gives the
@@ -26,10 +30,10 @@ func gradientTotal(s *gradientSums) float64 {
 	return s[0]
 }
 
-func gradientIsSingle[T GradientFloat]() bool { return unsafe.Sizeof(T(0)) == 4 }
+func gradientIsSingle[T Float]() bool { return unsafe.Sizeof(T(0)) == 4 }
 
-// GradientSet sets dst to weight*src and returns the sum of dst's squares.
-func GradientSet[T GradientFloat](dst, src []T, weight T) float64 {
+// Set sets dst to weight*src and returns the sum of dst's squares.
+func Set[T Float](dst, src []T, weight T) float64 {
 	var sums gradientSums
 	dst = dst[:len(src)]
 	done := gradientSetVector(dst, src, weight, &sums)
@@ -37,9 +41,9 @@ func GradientSet[T GradientFloat](dst, src []T, weight T) float64 {
 	return gradientTotal(&sums)
 }
 
-// GradientStream is GradientSet for a dst that will have left the cache before it
+// Stream is Set for a dst that will have left the cache before it
 // is next used. It does not fetch dst only to overwrite it.
-func GradientStream[T GradientFloat](dst, src []T, weight T) float64 {
+func Stream[T Float](dst, src []T, weight T) float64 {
 	var sums gradientSums
 	dst = dst[:len(src)]
 	done := gradientStreamVector(dst, src, weight, &sums)
@@ -47,7 +51,7 @@ func GradientStream[T GradientFloat](dst, src []T, weight T) float64 {
 	return gradientTotal(&sums)
 }
 
-func gradientSetGo[T GradientFloat](dst, src []T, weight T, sums *gradientSums) {
+func gradientSetGo[T Float](dst, src []T, weight T, sums *gradientSums) {
 	dst = dst[:len(src)]
 	for i, x := range src {
 		v := weight * x
@@ -56,8 +60,8 @@ func gradientSetGo[T GradientFloat](dst, src []T, weight T, sums *gradientSums) 
 	}
 }
 
-// GradientAdd adds weight*src to dst and returns the sum of dst's squares.
-func GradientAdd[T GradientFloat](dst, src []T, weight T) float64 {
+// Add adds weight*src to dst and returns the sum of dst's squares.
+func Add[T Float](dst, src []T, weight T) float64 {
 	var sums gradientSums
 	dst = dst[:len(src)]
 	done := gradientAddVector(dst, src, weight, &sums)
@@ -65,7 +69,7 @@ func GradientAdd[T GradientFloat](dst, src []T, weight T) float64 {
 	return gradientTotal(&sums)
 }
 
-func gradientAddGo[T GradientFloat](dst, src []T, weight T, sums *gradientSums) {
+func gradientAddGo[T Float](dst, src []T, weight T, sums *gradientSums) {
 	dst = dst[:len(src)]
 	for i, x := range src {
 		v := dst[i] + T(weight*x) //nolint:unconvert // forbids fusing
@@ -74,9 +78,9 @@ func gradientAddGo[T GradientFloat](dst, src []T, weight T, sums *gradientSums) 
 	}
 }
 
-// GradientDivide sets dst, which may be src, to src/divisor and returns the sum
+// Divide sets dst, which may be src, to src/divisor and returns the sum
 // of dst's squares. The divisor need not fit a float32.
-func GradientDivide[T GradientFloat](dst, src []T, divisor float64) float64 {
+func Divide[T Float](dst, src []T, divisor float64) float64 {
 	var sums gradientSums
 	dst = dst[:len(src)]
 	done := gradientDivideVector(dst, src, divisor, &sums)
@@ -84,7 +88,7 @@ func GradientDivide[T GradientFloat](dst, src []T, divisor float64) float64 {
 	return gradientTotal(&sums)
 }
 
-func gradientDivideGo[T GradientFloat](dst, src []T, divisor float64, sums *gradientSums) {
+func gradientDivideGo[T Float](dst, src []T, divisor float64, sums *gradientSums) {
 	dst = dst[:len(src)]
 	inverse := 1 / divisor
 	for i, x := range src {
@@ -99,8 +103,8 @@ func gradientDivideGo[T GradientFloat](dst, src []T, divisor float64, sums *grad
 	}
 }
 
-// GradientDistance returns the sum of the squares of a-b.
-func GradientDistance[T GradientFloat](a, b []T) float64 {
+// Distance returns the sum of the squares of a-b.
+func Distance[T Float](a, b []T) float64 {
 	var sums gradientSums
 	a = a[:len(b)]
 	done := gradientDistanceVector(a, b, &sums)
@@ -108,7 +112,7 @@ func GradientDistance[T GradientFloat](a, b []T) float64 {
 	return gradientTotal(&sums)
 }
 
-func gradientDistanceGo[T GradientFloat](a, b []T, sums *gradientSums) {
+func gradientDistanceGo[T Float](a, b []T, sums *gradientSums) {
 	a = a[:len(b)]
 	for i, y := range b {
 		d := float64(a[i]) - float64(y)
@@ -116,10 +120,10 @@ func gradientDistanceGo[T GradientFloat](a, b []T, sums *gradientSums) {
 	}
 }
 
-// GradientBound returns a bound on the magnitudes in src: the greatest one for
+// Bound returns a bound on the magnitudes in src: the greatest one for
 // float32, and that with its low 32 bits set for float64. The bound is finite
 // exactly when every value is.
-func GradientBound[T GradientFloat](src []T) float64 {
+func Bound[T Float](src []T) float64 {
 	word, done := gradientGreatestWordVector(src)
 	word = max(word, gradientGreatestWordGo(src[done:]))
 	if gradientIsSingle[T]() {
@@ -129,7 +133,7 @@ func GradientBound[T GradientFloat](src []T) float64 {
 }
 
 // Without their signs, floats sort as their bits do, with Inf and NaN on top.
-func gradientGreatestWordGo[T GradientFloat](src []T) (word uint32) {
+func gradientGreatestWordGo[T Float](src []T) (word uint32) {
 	for _, x := range src {
 		if gradientIsSingle[T]() {
 			word = max(word, math.Float32bits(float32(x))&math.MaxInt32)

@@ -1,24 +1,28 @@
-package kernel
+// Package convert holds the loader's vector loops: it widens samples to float32 and normalises them in one pass.
+//
+// Each assembly loop has a plain Go twin that gives the same bits, for other processors and the noasm
+// build tag. The amd64 code is generated in ../asm, a module of its own so that users do not depend on avo.
+package convert
 
 import (
 	"encoding/binary"
 	"math"
 )
 
-//go:generate go run -C asm ./convert -out ../convert_avx2_amd64.s -stubs ../convert_avx2_amd64.go -pkg kernel
+//go:generate go run -C ../asm ./convert -out ../convert/convert_avx2_amd64.s -stubs ../convert/convert_avx2_amd64.go -pkg convert
 
-// ConvertSource is an element type that float32 holds exactly.
-type ConvertSource uint8
+// Source is an element type that float32 holds exactly.
+type Source uint8
 
-// The types that [ConvertNormalize] reads.
+// The types that [Normalize] reads.
 const (
-	ConvertUint8 ConvertSource = iota
-	ConvertInt8
-	ConvertUint16
-	ConvertInt16
-	ConvertFloat16
-	ConvertBFloat16
-	ConvertFloat32
+	Uint8 Source = iota
+	Int8
+	Uint16
+	Int16
+	Float16
+	BFloat16
+	Float32
 	convertSources
 )
 
@@ -27,17 +31,17 @@ var convertSizes = [convertSources]int{1, 1, 2, 2, 2, 2, 4}
 // convertLanes is the shortest row that the vector loops take.
 const convertLanes = 8
 
-// A convertLoop is [ConvertNormalize] for n >= convertLanes elements.
+// A convertLoop is [Normalize] for n >= convertLanes elements.
 type convertLoop func(dst *float32, src, ahead *byte, mean, scale *float32, n int)
 
-// ConvertNormalize sets dst[i] = (float32(src[i]) - mean) * scale, with the
+// Normalize sets dst[i] = (float32(src[i]) - mean) * scale, with the
 // same bits on every processor. The slices mean and scale hold either one
 // value for all elements or one for each. dst must not overlap src.
 //
 // Meanwhile it prefetches ahead, a row as long as src that the caller will
 // need soon; a random gather is otherwise bound by memory latency. ahead may
 // be nil.
-func ConvertNormalize(dst []float32, src, ahead []byte, from ConvertSource, mean, scale []float32) {
+func Normalize(dst []float32, src, ahead []byte, from Source, mean, scale []float32) {
 	n := len(dst)
 	src = src[:n*convertSizes[from]]
 	loop := convertLoops[from].shared
@@ -54,10 +58,10 @@ func ConvertNormalize(dst []float32, src, ahead []byte, from ConvertSource, mean
 	loop(&dst[0], &src[0], &ahead[0], &mean[0], &scale[0], n)
 }
 
-// ConvertRows is [ConvertNormalize], with one mean and scale, from each of the
+// Rows is [Normalize], with one mean and scale, from each of the
 // first count rows to its share of dst. With each row it prefetches the one
 // lookahead places on, if there is one.
-func ConvertRows(dst []float32, rows [][]byte, count, lookahead int, from ConvertSource, mean, scale []float32) {
+func Rows(dst []float32, rows [][]byte, count, lookahead int, from Source, mean, scale []float32) {
 	width, loop := len(dst)/count, convertLoops[from].shared
 	size := width * convertSizes[from]
 	for i, row := range rows[:count] {
@@ -69,15 +73,15 @@ func ConvertRows(dst []float32, rows [][]byte, count, lookahead int, from Conver
 	}
 }
 
-// ConvertPrefetch asks for row to be brought into the cache.
-func ConvertPrefetch(row []byte) {
+// Prefetch asks for row to be brought into the cache.
+func Prefetch(row []byte) {
 	if len(row) > 0 {
 		convertPrefetch(&row[0], len(row))
 	}
 }
 
-func convertNormalizeGo(dst []float32, src []byte, from ConvertSource, mean, scale []float32) {
-	if from == ConvertUint8 && len(mean) == 1 { // images are worth a loop of their own
+func convertNormalizeGo(dst []float32, src []byte, from Source, mean, scale []float32) {
+	if from == Uint8 && len(mean) == 1 { // images are worth a loop of their own
 		m, s := mean[0], scale[0]
 		for i, v := range src[:len(dst)] {
 			dst[i] = (float32(v) - m) * s
@@ -97,26 +101,26 @@ func convertNormalizeGo(dst []float32, src []byte, from ConvertSource, mean, sca
 	}
 }
 
-func convertWiden(dst []float32, src []byte, from ConvertSource) {
+func convertWiden(dst []float32, src []byte, from Source) {
 	le := binary.LittleEndian
 	switch from {
-	case ConvertUint8:
+	case Uint8:
 		for i := range dst {
 			dst[i] = float32(src[i])
 		}
-	case ConvertInt8:
+	case Int8:
 		for i := range dst {
 			dst[i] = float32(int8(src[i]))
 		}
-	case ConvertUint16:
+	case Uint16:
 		for i := range dst {
 			dst[i] = float32(le.Uint16(src[2*i:]))
 		}
-	case ConvertInt16:
+	case Int16:
 		for i := range dst {
 			dst[i] = float32(int16(le.Uint16(src[2*i:])))
 		}
-	case ConvertFloat16:
+	case Float16:
 		for i := range dst {
 			half := uint32(le.Uint16(src[2*i:]))
 			bits := half&0x8000<<16 | half&0x7fff<<13
@@ -126,11 +130,11 @@ func convertWiden(dst []float32, src []byte, from ConvertSource) {
 			// The product moves the exponent's bias from 15 to 127.
 			dst[i] = math.Float32frombits(bits) * 0x1p112
 		}
-	case ConvertBFloat16:
+	case BFloat16:
 		for i := range dst {
 			dst[i] = math.Float32frombits(uint32(le.Uint16(src[2*i:])) << 16)
 		}
-	case ConvertFloat32:
+	case Float32:
 		for i := range dst {
 			dst[i] = math.Float32frombits(le.Uint32(src[4*i:]))
 		}

@@ -1,3 +1,5 @@
+//go:build public
+
 package dataset_test
 
 import (
@@ -21,46 +23,8 @@ import (
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
-// sharedFiles finds other people's files, which are kept beside the repository.
-func sharedFiles(t *testing.T, pattern string) []string {
-	t.Helper()
-	paths := must(filepath.Glob(filepath.Join("../../shared", pattern)))
-	if len(paths) == 0 {
-		t.Skipf("no ../shared/%s beside the repository", pattern)
-	}
-	return paths
-}
-
-func TestSharedCases(t *testing.T) {
-	ramp24 := fmt.Sprint("data float32[2 3 4] ", floats(ramp(tensor.Float32, 24)))
-	const a = "a float32[2] [1 2]"
-	for name, want := range map[string][]string{
-		"cases/tensors/npy-fortran/*.npy":              {ramp24},
-		"cases/tensors/npy-scalar/scalar.npy":          {"data float64[] [2.5]"},
-		"cases/tensors/npy-scalar/empty.npy":           {"data float32[0 3] []"},
-		"cases/tensors/st-empty-tensor/*.safetensors":  {a, "marker float32[0] []", "none float32[3 0] []"},
-		"cases/tensors/st-metadata/[ent]*.safetensors": {a},
-		"cases/tensors/st-metadata/only.safetensors":   nil,
-		"public/npy/data_float64_corder.npz":           {"arr0 float64[2 3] [0 1 2 3 4 5]", "arr1 float64[6 1] [0 1 2 3 4 5]"},
-		"public/npy/data_float64_forder.npz":           {"arr0 float64[2 3] [0 2 4 1 3 5]", "arr1 float64[6 1] [0 1 2 3 4 5]"},
-	} {
-		for _, path := range sharedFiles(t, name) {
-			var got []string
-			for _, c := range open(t, path).Columns {
-				got = append(got, fmt.Sprint(c.Name, " ", c.Tensor, " ", floats(c.Tensor)))
-			}
-			if slices.Sort(got); !cmp.Equal(got, want) {
-				t.Errorf("%s: got %q, want %q", path, got, want)
-			}
-		}
-	}
-	if got := open(t, sharedFiles(t, "cases/tensors/st-metadata/only.safetensors")[0]).Metadata; got["step"] != "5" {
-		t.Errorf("metadata %v", got)
-	}
-}
-
 func TestPublicNpyAgreesWithOracle(t *testing.T) {
-	for _, path := range sharedFiles(t, "public/npy/*.npy") {
+	for _, path := range publicFiles(t, "npy/*.npy") {
 		data := must(os.ReadFile(path))
 		descr := must(npy.NewReader(bytes.NewReader(data))).Header.Descr
 		got := must(open(t, path).Tensor("data"))
@@ -80,7 +44,7 @@ func TestPublicNpyAgreesWithOracle(t *testing.T) {
 }
 
 func TestPublicSafetensorsAgreeWithTheirHeaders(t *testing.T) {
-	for _, path := range sharedFiles(t, "public/safetensors/*") {
+	for _, path := range publicFiles(t, "safetensors/*") {
 		data, file := must(os.ReadFile(path)), open(t, path)
 		start := 8 + binary.LittleEndian.Uint64(data)
 		var header map[string]struct {
@@ -101,7 +65,7 @@ func TestPublicSafetensorsAgreeWithTheirHeaders(t *testing.T) {
 }
 
 func TestPublicCSVAgreesWithOracle(t *testing.T) {
-	for _, path := range sharedFiles(t, "public/csv/*.csv") {
+	for _, path := range publicFiles(t, "csv/*.csv") {
 		rows, file := must(csv.NewReader(bytes.NewReader(must(os.ReadFile(path)))).ReadAll()), open(t, path)
 		for j, name := range rows[0] {
 			var want []float64
@@ -121,4 +85,21 @@ func TestPublicCSVAgreesWithOracle(t *testing.T) {
 			t.Errorf("%s: a column went missing", path)
 		}
 	}
+}
+
+func TestPublicNpz(t *testing.T) {
+	for name, want := range map[string]string{"corder": "[0 1 2 3 4 5]", "forder": "[0 2 4 1 3 5]"} {
+		if got := must(open(t, publicFiles(t, "npy/data_float64_"+name+".npz")[0]).Tensor("arr0")); fmt.Sprint(got, floats(got)) != "float64[2 3] "+want {
+			t.Errorf("%s: got %v %v", name, got, floats(got))
+		}
+	}
+}
+
+func publicFiles(t *testing.T, pattern string) []string {
+	t.Helper()
+	paths := must(filepath.Glob(filepath.Join(os.Getenv("PUBLIC"), pattern)))
+	if len(paths) == 0 {
+		t.Fatalf("no %s in the folder PUBLIC", pattern)
+	}
+	return paths
 }

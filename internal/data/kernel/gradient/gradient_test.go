@@ -1,4 +1,4 @@
-package kernel
+package gradient
 
 import (
 	"math"
@@ -13,28 +13,28 @@ func TestGradientLoopsMatchTheirTwins(t *testing.T) {
 }
 
 // Whole arrays are compared, so the values around each window are guards.
-func testGradientTwins[T GradientFloat](t *testing.T) {
+func testGradientTwins[T Float](t *testing.T) {
 	loops := map[string]struct {
 		fast func(a, b []T) float64
 		twin func(a, b []T, s *gradientSums)
 	}{
 		"set": {
-			func(a, b []T) float64 { return GradientSet(a, b, 0.3) },
+			func(a, b []T) float64 { return Set(a, b, 0.3) },
 			func(a, b []T, s *gradientSums) { gradientSetGo(a, b, 0.3, s) },
 		},
 		"stream": {
-			func(a, b []T) float64 { return GradientStream(a, b, 0.3) },
+			func(a, b []T) float64 { return Stream(a, b, 0.3) },
 			func(a, b []T, s *gradientSums) { gradientSetGo(a, b, 0.3, s) },
 		},
 		"add": {
-			func(a, b []T) float64 { return GradientAdd(a, b, -1.7) },
+			func(a, b []T) float64 { return Add(a, b, -1.7) },
 			func(a, b []T, s *gradientSums) { gradientAddGo(a, b, -1.7, s) },
 		},
 		"divide": {
-			func(a, b []T) float64 { return GradientDivide(a, b, 49) },
+			func(a, b []T) float64 { return Divide(a, b, 49) },
 			func(a, b []T, s *gradientSums) { gradientDivideGo(a, b, 49, s) },
 		},
-		"distance": {GradientDistance[T], gradientDistanceGo[T]},
+		"distance": {Distance[T], gradientDistanceGo[T]},
 	}
 	rng := rand.New(rand.NewPCG(1, 2))
 	a, b := make([]T, 120), make([]T, 120)
@@ -61,7 +61,7 @@ func testGradientTwins[T GradientFloat](t *testing.T) {
 func TestGradientLoopsGiveKnownValues(t *testing.T) {
 	src := slices.Repeat([]float32{3, -4}, 10)
 	dst := make([]float32, len(src))
-	got := []float64{GradientSet(dst, src, 2), GradientAdd(dst, src, 1), GradientDistance(dst, src), GradientDivide(dst, dst, 3)}
+	got := []float64{Set(dst, src, 2), Add(dst, src, 1), Distance(dst, src), Divide(dst, dst, 3)}
 	if want := []float64{1000, 2250, 1000, 250}; !slices.Equal(got, want) || !slices.Equal(dst, src) {
 		t.Errorf("sums %v and values %v, want %v and %v", got, dst, want, src)
 	}
@@ -72,7 +72,7 @@ func TestGradientBoundSeesEveryPosition(t *testing.T) {
 	t.Run("float64", testGradientBound[float64])
 }
 
-func testGradientBound[T GradientFloat](t *testing.T) {
+func testGradientBound[T Float](t *testing.T) {
 	for n := 1; n < 70; n++ {
 		for offset := 1; offset <= 8; offset++ {
 			src := slices.Repeat([]T{T(math.NaN())}, n+16)[offset : offset+n]
@@ -82,7 +82,7 @@ func testGradientBound[T GradientFloat](t *testing.T) {
 			for i := range src {
 				for _, v := range []float64{-7, math.Inf(1), math.Inf(-1), math.NaN()} {
 					src[i] = T(v)
-					got := GradientBound(src)
+					got := Bound(src)
 					if v == -7 && !(got >= 7 && got < 7.0001) || v != -7 && got <= math.MaxFloat64 {
 						t.Fatalf("%v at %d of %d: bound %v", v, i, n, got)
 					}

@@ -1,4 +1,4 @@
-package kernel
+package convert
 
 import (
 	"encoding/binary"
@@ -9,7 +9,7 @@ import (
 	"github.com/x448/float16"
 )
 
-func convertReference(src []byte, from ConvertSource, i int) float32 {
+func convertReference(src []byte, from Source, i int) float32 {
 	var bits [4]byte
 	copy(bits[:], src[i*convertSizes[from]:][:convertSizes[from]])
 	v := binary.LittleEndian.Uint32(bits[:])
@@ -19,7 +19,7 @@ func convertReference(src []byte, from ConvertSource, i int) float32 {
 	}[from]
 }
 
-func TestConvertNormalizeAtEveryLengthAndAlignment(t *testing.T) {
+func TestNormalizeAtEveryLengthAndAlignment(t *testing.T) {
 	const guard, longest = -12345, 210
 	rng := rand.New(rand.NewPCG(1, 2))
 	raw := make([]byte, 4*longest+8)
@@ -39,8 +39,8 @@ func TestConvertNormalizeAtEveryLengthAndAlignment(t *testing.T) {
 						buffer[i] = guard
 					}
 					start, src := 8+offset, raw[offset:]
-					ConvertPrefetch(src[:n])
-					ConvertNormalize(buffer[start:start+n], src, raw[:offset], from, means[:width], scales[:width])
+					Prefetch(src[:n])
+					Normalize(buffer[start:start+n], src, raw[:offset], from, means[:width], scales[:width])
 					for j, got := range buffer {
 						want := float32(guard)
 						if i := j - start; 0 <= i && i < n {

@@ -1,6 +1,6 @@
 //go:build !noasm
 
-package kernel
+package gradient
 
 import (
 	"slices"
@@ -18,9 +18,9 @@ func gradientVectorLen(n int) int {
 	return n &^ (gradientLanes - 1)
 }
 
-func gradientFirst[P any, T GradientFloat](s []T) *P { return (*P)(unsafe.Pointer(&s[0])) }
+func gradientFirst[P any, T Float](s []T) *P { return (*P)(unsafe.Pointer(&s[0])) }
 
-func gradientSetVector[T GradientFloat](dst, src []T, weight T, sums *gradientSums) int {
+func gradientSetVector[T Float](dst, src []T, weight T, sums *gradientSums) int {
 	n := gradientVectorLen(len(src))
 	switch {
 	case n == 0:
@@ -32,7 +32,7 @@ func gradientSetVector[T GradientFloat](dst, src []T, weight T, sums *gradientSu
 	return n
 }
 
-func gradientStreamVector[T GradientFloat](dst, src []T, weight T, sums *gradientSums) int {
+func gradientStreamVector[T Float](dst, src []T, weight T, sums *gradientSums) int {
 	n := gradientVectorLen(len(src))
 	switch {
 	case n == 0:
@@ -46,7 +46,7 @@ func gradientStreamVector[T GradientFloat](dst, src []T, weight T, sums *gradien
 	return n
 }
 
-func gradientAddVector[T GradientFloat](dst, src []T, weight T, sums *gradientSums) int {
+func gradientAddVector[T Float](dst, src []T, weight T, sums *gradientSums) int {
 	n := gradientVectorLen(len(src))
 	switch {
 	case n == 0:
@@ -58,7 +58,7 @@ func gradientAddVector[T GradientFloat](dst, src []T, weight T, sums *gradientSu
 	return n
 }
 
-func gradientDivideVector[T GradientFloat](dst, src []T, divisor float64, sums *gradientSums) int {
+func gradientDivideVector[T Float](dst, src []T, divisor float64, sums *gradientSums) int {
 	n := gradientVectorLen(len(src))
 	switch {
 	case n == 0:
@@ -70,7 +70,7 @@ func gradientDivideVector[T GradientFloat](dst, src []T, divisor float64, sums *
 	return n
 }
 
-func gradientDistanceVector[T GradientFloat](a, b []T, sums *gradientSums) int {
+func gradientDistanceVector[T Float](a, b []T, sums *gradientSums) int {
 	n := gradientVectorLen(len(b))
 	switch {
 	case n == 0:
@@ -82,7 +82,7 @@ func gradientDistanceVector[T GradientFloat](a, b []T, sums *gradientSums) int {
 	return n
 }
 
-func gradientGreatestWordVector[T GradientFloat](src []T) (word uint32, n int) {
+func gradientGreatestWordVector[T Float](src []T) (word uint32, n int) {
 	n = gradientVectorLen(len(src))
 	if n == 0 {
 		return 0, 0

@@ -1,16 +1,16 @@
 //go:build !noasm
 
-package kernel
+package convert
 
 // Every arm64 processor has NEON.
 var convertLoops = [convertSources]struct{ shared, each convertLoop }{
-	ConvertUint8:    {convertUint8NEON, convertUint8EachNEON},
-	ConvertInt8:     {convertInt8NEON, convertInt8EachNEON},
-	ConvertUint16:   {convertUint16NEON, convertUint16EachNEON},
-	ConvertInt16:    {convertInt16NEON, convertInt16EachNEON},
-	ConvertFloat16:  {convertFloat16NEON, convertFloat16EachNEON},
-	ConvertBFloat16: {convertBFloat16NEON, convertBFloat16EachNEON},
-	ConvertFloat32:  {convertFloat32NEON, convertFloat32EachNEON},
+	Uint8:    {convertUint8NEON, convertUint8EachNEON},
+	Int8:     {convertInt8NEON, convertInt8EachNEON},
+	Uint16:   {convertUint16NEON, convertUint16EachNEON},
+	Int16:    {convertInt16NEON, convertInt16EachNEON},
+	Float16:  {convertFloat16NEON, convertFloat16EachNEON},
+	BFloat16: {convertBFloat16NEON, convertBFloat16EachNEON},
+	Float32:  {convertFloat32NEON, convertFloat32EachNEON},
 }
 
 //go:noescape
