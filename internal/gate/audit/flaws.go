@@ -172,7 +172,7 @@ func (a *Auditor) checkNoise(ctx context.Context) error {
 	budget := &plan.Budget{Clock: a.Clock, Total: a.Budget / 2}
 	for i, s := range subjects {
 		if budget.Left() <= 0 {
-			a.Log.Warn("%d benchmarks were not checked for noise, those that had looked steadiest; a larger --budget checks more", len(subjects)-i)
+			a.Log.Warn("the check for noise left out the steadiest %d of %d; a larger --budget checks more benchmarks", len(subjects)-i, len(subjects))
 			break
 		}
 		var apart []float64

@@ -46,7 +46,7 @@ func (a *Auditor) leaveOutDear() {
 		}
 	}
 	if len(omitted) > 0 {
-		a.Log.Warn("%d slow sub-benchmarks, such as %s, were run only once and may have flaws; a larger --budget checks them", len(omitted), omitted[0])
+		a.Log.Warn("slow sub-benchmarks that were run only once, and may have flaws: %d, such as %s; a larger --budget checks them", len(omitted), omitted[0])
 	}
 }
 

@@ -33,7 +33,7 @@ func Versus(w io.Writer, v *record.Versus, format Format) error {
 				interval = times(row.CI[0]) + " to " + times(row.CI[1])
 			}
 			word := map[results.Verdict]string{results.Improved: "better", results.Regressed: "worse", results.Unchanged: "the same"}[row.Verdict]
-			if word == "" || !row.Gated {
+			if word == "" || !row.Gated || row.Floor > 0 {
 				word = verdictCell(row.Row)
 			}
 			t.Add(shortName(row.Name), row.Unit, optionalQuantity(row.Head, row.Unit), row.Against, optionalQuantity(row.Base, row.Unit), ratio, interval, fmt.Sprint(row.N), word)
