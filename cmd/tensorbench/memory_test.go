@@ -146,9 +146,10 @@ type memoryFault struct {
 func (o outcome) wantMemory(benchmarks int, faults map[string]memoryFault) outcome {
 	o.t.Helper()
 	rows, units := o.memoryRows(), 4
-	if runtime.GOOS == "windows" {
+	switch runtime.GOOS {
+	case "windows":
 		units-- // it does not list open files
-	} else if runtime.GOOS == "linux" {
+	case "linux":
 		units += 2 // of native memory
 	}
 	if len(rows) != benchmarks*units {

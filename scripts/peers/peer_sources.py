@@ -62,7 +62,9 @@ def compare_parquet(binary: Path, folder: Path) -> None:
             peer: python_call(partial(arrow_epoch, paths, True), 1),
             "the same, not shuffled": python_call(partial(arrow_epoch, paths, False), 1),
         }
-        report(f"Parquet, 6 shards of 100,000 x 32 float32, {threads} threads", medians(measurements, ROUNDS), {peer: 1})
+        report(
+            f"Parquet, 6 shards of 100,000 x 32 float32, {threads} threads", medians(measurements, ROUNDS), {peer: 1}
+        )
     for shards in (6, 60):
         for i in range(len(paths), shards):
             os.link(paths[i % len(paths)], folder / f"{i:03}.parquet")

@@ -112,7 +112,8 @@ func outlivingNative(short, long nativeRung) float64 {
 	held, mapped := long.left()
 	rate := func(before, now int64) float64 {
 		if more := now - max(before, 0); more > noiseBetween(long.Before, long.After) {
-			return float64(more) / float64(long.n-short.n)
+			// Noise can hide the short run's share, and the long run cannot leak more than it left.
+			return min(float64(more)/float64(long.n-short.n), float64(now)/float64(long.n))
 		}
 		return 0
 	}

@@ -1,9 +1,9 @@
 // Package stats estimates how much a measurement changed, with an interval. Package rule judges that.
 //
-// 	Typical    Huber's M-estimator of the pairs' log ratios, with a jackknife over groups
-// 	Total      the mean of the pairs, with the same jackknife
-// 	Repeats    Student's two-sample t-test
-// 	Unpaired   the Mann-Whitney U test, and the Hodges-Lehmann interval
+//	Typical    Huber's M-estimator of the pairs' log ratios, with a jackknife over groups
+//	Total      the mean of the pairs, with the same jackknife
+//	Repeats    Student's two-sample t-test
+//	Unpaired   the Mann-Whitney U test, and the Hodges-Lehmann interval
 //
 // Too few samples give an interval without bounds, never a narrow one.
 package stats
