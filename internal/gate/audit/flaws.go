@@ -52,7 +52,7 @@ func (a *Auditor) findFlaws(ctx context.Context, r *Report) error {
 		return err
 	}
 	for _, s := range a.subjects {
-		s.checkStuck()
+		a.checkStuck(s)
 		for _, check := range []func(context.Context, *subject) error{a.checkFlat, a.checkGrowth, a.checkSetup} {
 			// A figure that a benchmark reports itself need not follow its timer.
 			if s.sound() && isTimers(s.top) {
@@ -92,9 +92,12 @@ func (a *Auditor) checkFirstRun(s *subject) {
 
 const growthCure = "give each iteration the same work: do not use b.N as a size, and undo what an iteration adds"
 
-func (s *subject) checkStuck() {
+func (a *Auditor) checkStuck(s *subject) {
+	const fewestToGrow = 8
 	switch {
 	case s.problem == "":
+	case s.timedOut && s.stuck < fewestToGrow: // the time went to its setup, or to its parent's
+		a.Log.Warn("%s was not checked at other lengths, as a run of %d iterations timed out", s.Name(), s.stuck)
 	case s.timedOut:
 		s.flag(GrowsWithN, "it did not finish at a b.N of %d, though fewer iterations were quick: "+growthCure, s.stuck)
 	default:
