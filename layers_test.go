@@ -96,7 +96,7 @@ func TestLibrariesLinkOnlyWhatTheyNeed(t *testing.T) {
 	deps := dependencies(t)
 	for pkg, allowed := range map[string]string{
 		"internal/inject/worker": "./internal/inject/memprobe", // it is compiled into users' modules
-		"profiler":               "./internal/inject/memprobe",
+		"profiler":               "./internal/inject/memprobe ./profiler/internal/",
 		"tensor":                 "",
 		"benchmarks":             "./internal/inject/memprobe github.com/google/go-cmp/",
 		"results":                "./internal/verdict ./internal/sys/charset golang.org/x/ gonum.org/v1/gonum/ github.com/aclements/go-moremath/",

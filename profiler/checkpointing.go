@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/tensorbench/tensorbench/profiler/internal/sizes"
 )
 
 // Checkpointing chooses the layers whose activations the forward pass keeps.
@@ -68,11 +70,11 @@ func PlanCheckpoints(activations []int64, c Checkpointing) (CheckpointPlan, erro
 		return CheckpointPlan{}, err
 	}
 	plan := CheckpointPlan{Kept: kept, Recomputed: len(activations) - len(kept)}
-	var a arithmetic
+	var a sizes.Arithmetic
 	var recomputed int64 // since the last layer that is kept
 	for i, size := range activations {
-		if plan.Full = a.sum(plan.Full, a.size("its activation", size)); a.err != nil {
-			return CheckpointPlan{}, fmt.Errorf("layer %d: %w", i, a.err)
+		if plan.Full = a.Sum(plan.Full, a.Size("its activation", size)); a.Err != nil {
+			return CheckpointPlan{}, fmt.Errorf("layer %d: %w", i, a.Err)
 		}
 		if _, isKept := slices.BinarySearch(kept, i); isKept {
 			plan.Stored, recomputed = plan.Stored+size, 0

@@ -4,72 +4,44 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/bits"
 	"slices"
+
+	"github.com/tensorbench/tensorbench/profiler/internal/sizes"
 )
 
 // ErrOverflow is wrapped by the error of an estimate that does not fit in an int64.
-var ErrOverflow = errors.New("size overflows int64")
-
-// arithmetic is on sizes, which are never negative. It keeps its first error.
-type arithmetic struct{ err error }
-
-func (a *arithmetic) size(what string, n int64) int64 {
-	if n < 0 && a.err == nil {
-		a.err = fmt.Errorf("%s is %d: it cannot be negative", what, n)
-	}
-	return max(n, 0)
-}
-
-func (a *arithmetic) fit(high, low uint64) int64 {
-	if high == 0 && low <= math.MaxInt64 {
-		return int64(low)
-	}
-	if a.err == nil {
-		a.err = ErrOverflow
-	}
-	return 0
-}
-
-func (a *arithmetic) mul(x, y int64) int64 { return a.fit(bits.Mul64(uint64(x), uint64(y))) }
-
-func (a *arithmetic) sum(terms ...int64) (total int64) {
-	for _, term := range terms {
-		total = a.fit(0, uint64(total)+uint64(term))
-	}
-	return total
-}
+var ErrOverflow = sizes.ErrOverflow
 
 // TensorBytes is the size of a dense tensor. No dimensions make a scalar.
 func TensorBytes(elementSize int, shape ...int) (int64, error) {
 	if elementSize < 1 {
 		return 0, fmt.Errorf("the element size is %d: it must be at least 1", elementSize)
 	}
-	var a arithmetic
+	var a sizes.Arithmetic
 	total := int64(elementSize)
 	if slices.Contains(shape, 0) {
 		total = 0
 	}
 	for _, n := range shape {
-		total = a.mul(total, a.size("a dimension", int64(n)))
+		total = a.Mul(total, a.Size("a dimension", int64(n)))
 	}
-	if a.err != nil {
-		return 0, fmt.Errorf("shape %v: %w", shape, a.err)
+	if a.Err != nil {
+		return 0, fmt.Errorf("shape %v: %w", shape, a.Err)
 	}
 	return total, nil
 }
 
 // ParameterBytes is the size of a set of tensors.
 func ParameterBytes(elementSize int, shapes ...[]int) (int64, error) {
-	var a arithmetic
+	var a sizes.Arithmetic
 	var total int64
 	for i, shape := range shapes {
 		n, err := TensorBytes(elementSize, shape...)
 		if err != nil {
 			return 0, fmt.Errorf("parameter %d: %w", i, err)
 		}
-		if total = a.sum(total, n); a.err != nil {
-			return 0, fmt.Errorf("parameters 0 to %d: %w", i, a.err)
+		if total = a.Sum(total, n); a.Err != nil {
+			return 0, fmt.Errorf("parameters 0 to %d: %w", i, a.Err)
 		}
 	}
 	return total, nil
@@ -101,8 +73,8 @@ type Estimate struct {
 }
 
 func (e Estimate) String() string {
-	return fmt.Sprintf("%s: parameters %s, gradients %s, optimizer state %s, activations %s", formatBytes(e.Total),
-		formatBytes(e.Parameters), formatBytes(e.Gradients), formatBytes(e.OptimizerState), formatBytes(e.Activations))
+	return fmt.Sprintf("%s: parameters %s, gradients %s, optimizer state %s, activations %s", sizes.Format(e.Total),
+		sizes.Format(e.Parameters), sizes.Format(e.Gradients), sizes.Format(e.OptimizerState), sizes.Format(e.Activations))
 }
 
 // Estimate returns the memory of training with batches of the given size.
@@ -121,19 +93,19 @@ func (m Model) Estimate(batch int) (Estimate, error) {
 	if err != nil {
 		return Estimate{}, err
 	}
-	var a arithmetic
-	element, state := int64(m.ElementSize), a.size("the state size", int64(m.StateSize))
+	var a sizes.Arithmetic
+	element, state := int64(m.ElementSize), a.Size("the state size", int64(m.StateSize))
 	if state == 0 {
 		state = element
 	}
 	e := Estimate{
-		Parameters:     a.mul(count, element),
-		Gradients:      a.mul(count, element),
-		OptimizerState: a.mul(a.mul(count, int64(m.Optimizer)), state),
-		Activations:    a.mul(a.mul(plan.Peak, a.size("the batch size", int64(batch))), element),
+		Parameters:     a.Mul(count, element),
+		Gradients:      a.Mul(count, element),
+		OptimizerState: a.Mul(a.Mul(count, int64(m.Optimizer)), state),
+		Activations:    a.Mul(a.Mul(plan.Peak, a.Size("the batch size", int64(batch))), element),
 	}
-	if e.Total = a.sum(e.Parameters, e.Gradients, e.OptimizerState, e.Activations); a.err != nil {
-		return Estimate{}, fmt.Errorf("training with batches of %d: %w", batch, a.err)
+	if e.Total = a.Sum(e.Parameters, e.Gradients, e.OptimizerState, e.Activations); a.Err != nil {
+		return Estimate{}, fmt.Errorf("training with batches of %d: %w", batch, a.Err)
 	}
 	return e, nil
 }
@@ -146,7 +118,7 @@ func (m Model) MaxBatch(budget int64) (int, error) {
 	case err != nil:
 		return 0, err
 	case one.Total > budget:
-		return 0, fmt.Errorf("%w of %s: a batch of 1 needs %v", ErrOverBudget, formatBytes(budget), one)
+		return 0, fmt.Errorf("%w of %s: a batch of 1 needs %v", ErrOverBudget, sizes.Format(budget), one)
 	case one.Activations == 0:
 		return 0, errors.New("the model has no activations, so memory sets no limit on its batch")
 	}

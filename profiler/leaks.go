@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
+	"github.com/tensorbench/tensorbench/profiler/internal/growth"
+	"github.com/tensorbench/tensorbench/profiler/internal/sizes"
 )
 
 // A Leak is the steady growth of one resource. The zero value is no leak.
@@ -45,10 +47,10 @@ func (r LeakReport) String() string {
 			writeSites(&b, leak.Sites, amount)
 		}
 	}
-	write(r.Goroutines, "goroutines", formatCount)
-	write(r.Files, "file descriptors", formatCount)
-	write(r.Native, "bytes of native memory", formatBytes)
-	write(r.Bytes, "bytes", formatBytes)
+	write(r.Goroutines, "goroutines", growth.Count)
+	write(r.Files, "file descriptors", growth.Count)
+	write(r.Native, "bytes of native memory", sizes.Format)
+	write(r.Bytes, "bytes", sizes.Format)
 	return b.String()
 }
 

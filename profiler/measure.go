@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
+	"github.com/tensorbench/tensorbench/profiler/internal/process"
+	"github.com/tensorbench/tensorbench/profiler/internal/sizes"
 )
 
 // ErrBusy is wrapped by the error of a measurement that could not get the process to itself.
@@ -57,8 +59,8 @@ func (m Measurement) Growth() int64 { return m.Final - m.Initial }
 
 func (m Measurement) String() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "live heap    %s before, %s at the peak, %s after\n", formatBytes(m.Initial), formatBytes(m.Peak), formatBytes(m.Final))
-	fmt.Fprintf(&b, "allocated    %s in %d objects\n", formatBytes(m.AllocatedBytes), m.AllocatedObjects)
+	fmt.Fprintf(&b, "live heap    %s before, %s at the peak, %s after\n", sizes.Format(m.Initial), sizes.Format(m.Peak), sizes.Format(m.Final))
+	fmt.Fprintf(&b, "allocated    %s in %d objects\n", sizes.Format(m.AllocatedBytes), m.AllocatedObjects)
 	fmt.Fprintf(&b, "collections  %d, paused for %v\n", m.Collections, m.Pause)
 	fmt.Fprintf(&b, "goroutines   %d before, %d after\n", m.InitialGoroutines, m.FinalGoroutines)
 	if m.FinalFiles >= 0 {
@@ -67,19 +69,19 @@ func (m Measurement) String() string {
 	if m.NativeUnavailable != "" {
 		fmt.Fprintf(&b, "native       unknown: %s\n", m.NativeUnavailable)
 	} else {
-		fmt.Fprintf(&b, "native       %s more at the peak, %s more after\n", formatBytes(m.NativePeak), formatBytes(m.NativeGrowth))
+		fmt.Fprintf(&b, "native       %s more at the peak, %s more after\n", sizes.Format(m.NativePeak), sizes.Format(m.NativeGrowth))
 	}
 	if m.PeakRSS > 0 {
-		fmt.Fprintf(&b, "peak RSS     %s\n", formatBytes(m.PeakRSS))
+		fmt.Fprintf(&b, "peak RSS     %s\n", sizes.Format(m.PeakRSS))
 	}
 	if m.Warning != "" {
 		fmt.Fprintf(&b, "warning      %s\n", m.Warning)
 	}
-	fmt.Fprintf(&b, "peak growth  %s (resolution %s)", formatBytes(m.PeakGrowth()), formatBytes(m.Resolution))
+	fmt.Fprintf(&b, "peak growth  %s (resolution %s)", sizes.Format(m.PeakGrowth()), sizes.Format(m.Resolution))
 	if m.NativePeak > max(m.PeakGrowth(), 1<<20) {
 		b.WriteString(", of the live heap alone; most of the growth is native")
 	}
-	writeSites(&b, m.PeakSites, formatBytes)
+	writeSites(&b, m.PeakSites, sizes.Format)
 	return b.String()
 }
 
@@ -157,7 +159,7 @@ func Measure(ctx context.Context, f func(ctx context.Context) error, opts ...Opt
 			Collections: r.Collections, Pause: r.Pause,
 			InitialGoroutines: goroutines, FinalGoroutines: memprobe.Goroutines(goroutines),
 			InitialFiles: files, FinalFiles: memprobe.OpenFiles(),
-			PeakRSS: peakRSS(), NativePeak: m.NativePeak, NativeGrowth: m.NativeGrowth, NativeUnavailable: m.NativeUnavailable,
+			PeakRSS: process.PeakRSS(), NativePeak: m.NativePeak, NativeGrowth: m.NativeGrowth, NativeUnavailable: m.NativeUnavailable,
 		}
 		if r.Degraded != "" {
 			m.Warning = "sampled without the execution trace: " + r.Degraded
@@ -166,15 +168,15 @@ func Measure(ctx context.Context, f func(ctx context.Context) error, opts ...Opt
 	})
 	if err == nil && s.hasLimit && m.PeakGrowth() > s.limit {
 		var sites strings.Builder
-		writeSites(&sites, m.PeakSites, formatBytes)
-		err = fmt.Errorf("%w: the live heap rose by %s, and the limit is %s%s", ErrOverBudget, formatBytes(m.PeakGrowth()), formatBytes(s.limit), &sites)
+		writeSites(&sites, m.PeakSites, sizes.Format)
+		err = fmt.Errorf("%w: the live heap rose by %s, and the limit is %s%s", ErrOverBudget, sizes.Format(m.PeakGrowth()), sizes.Format(s.limit), &sites)
 	}
 	switch {
 	case err != nil || !s.hasNativeLimit:
 	case m.NativeUnavailable != "":
 		err = errors.New("option NativeLimit cannot be checked: " + m.NativeUnavailable)
 	case m.NativePeak > s.nativeLimit:
-		err = fmt.Errorf("%w: native memory rose by %s, and the limit is %s", ErrOverBudget, formatBytes(m.NativePeak), formatBytes(s.nativeLimit))
+		err = fmt.Errorf("%w: native memory rose by %s, and the limit is %s", ErrOverBudget, sizes.Format(m.NativePeak), sizes.Format(s.nativeLimit))
 	}
 	return m, err
 }

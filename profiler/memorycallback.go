@@ -13,6 +13,9 @@ import (
 	"sync"
 
 	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
+	"github.com/tensorbench/tensorbench/profiler/internal/growth"
+	"github.com/tensorbench/tensorbench/profiler/internal/process"
+	"github.com/tensorbench/tensorbench/profiler/internal/sizes"
 )
 
 // ErrGrowing is wrapped by the reason to stop a run whose memory keeps rising.
@@ -65,9 +68,9 @@ type trainingRun struct {
 	epochs, batches   int // ended so far
 	history           []entry
 	oldest            int
-	process           processWatch
-	byEpoch, byBatch  streaks
-	tracked, whole    forecast
+	process           process.Watch
+	byEpoch, byBatch  growth.Streaks
+	tracked, whole    growth.Forecast
 	warned            bool // that Budget leaves out most of the process
 	profiledAt        int64
 	stop, profileErr  error
@@ -76,7 +79,7 @@ type trainingRun struct {
 // An entry is one line of both histories.
 type entry struct {
 	Record
-	process ProcessMemory
+	process process.Memory
 }
 
 // A Record is the memory at the end of an epoch or a batch.
@@ -118,7 +121,7 @@ func (c *MemoryCallback) OnEpochEnd(epoch int, _ Metrics) {
 	if c.run.epochs++; c.GrowthEpochs > 0 {
 		c.judgeGrowth(&c.run.byEpoch, c.GrowthEpochs, 1, "epochs", epoch)
 	}
-	record := entry{Record{epoch, -1, c.run.Stats}, c.run.process.current}
+	record := entry{Record{epoch, -1, c.run.Stats}, c.run.process.Current}
 	log := !c.SkipEpochs && c.keep(record, c.run.epochs)
 	c.mu.Unlock()
 	if log {
@@ -140,9 +143,9 @@ func (c *MemoryCallback) OnBatchEnd(batch int, _ Metrics) {
 	} else {
 		c.sample(false)
 	}
-	run.tracked.add(run.batches, run.Current)
-	run.whole.add(run.batches, run.process.current.Total)
-	record := entry{Record{run.epoch, batch, run.Stats}, run.process.current}
+	run.tracked.Add(run.batches, run.Current)
+	run.whole.Add(run.batches, run.process.Current.Total)
+	record := entry{Record{run.epoch, batch, run.Stats}, run.process.Current}
 	log := c.TrackBatches && c.keep(record, c.run.batches)
 	c.mu.Unlock()
 	if log {
@@ -162,13 +165,13 @@ func (c *MemoryCallback) ShouldStop() error {
 func (c *MemoryCallback) StepsLeft() (steps int, ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	floor := unmonitored[0].floor
+	floor := growth.Process[0].Floor
 	if c.Monitor != nil {
 		floor = 0
 	}
-	steps, ok = c.run.tracked.left(c.Budget, floor)
+	steps, ok = c.run.tracked.Left(c.Budget, floor)
 	// Go's garbage comes and goes in the total, and may be as large as its live heap.
-	if whole, grows := c.run.whole.left(c.ProcessBudget, max(4<<20, c.run.whole.now.value/8)); grows && (!ok || whole < steps) {
+	if whole, grows := c.run.whole.Left(c.ProcessBudget, max(4<<20, c.run.whole.Last()/8)); grows && (!ok || whole < steps) {
 		return whole, true
 	}
 	return steps, ok
@@ -205,9 +208,9 @@ func (c *MemoryCallback) sample(exact bool) {
 	}
 	run.Stats = Stats{now.Current, max(run.Peak, now.Peak), now.Allocations - run.allocationsBefore}
 	if c.Budget > 0 && run.Peak > c.Budget && run.stop == nil {
-		run.stop = fmt.Errorf("%w: %s in epoch %d, of %s", ErrOverBudget, formatBytes(run.Peak), run.epoch, formatBytes(c.Budget))
+		run.stop = fmt.Errorf("%w: %s in epoch %d, of %s", ErrOverBudget, sizes.Format(run.Peak), run.epoch, sizes.Format(c.Budget))
 	}
-	run.process.read(exact)
+	run.process.Read(exact)
 	c.judgeProcess()
 	if c.HeapProfile != "" && run.profileErr == nil && run.Current > run.profiledAt+run.profiledAt/10 {
 		run.profiledAt = run.Current
@@ -219,13 +222,13 @@ func (c *MemoryCallback) sample(exact bool) {
 
 func (c *MemoryCallback) judgeProcess() {
 	run := &c.run
-	switch now := run.process.current; {
+	switch now := run.process.Current; {
 	case run.stop != nil:
-	case c.ProcessBudget > 0 && run.process.unavailable != "":
-		run.stop = errors.New("ProcessBudget cannot be held: " + run.process.unavailable)
+	case c.ProcessBudget > 0 && run.process.Unavailable != "":
+		run.stop = errors.New("ProcessBudget cannot be held: " + run.process.Unavailable)
 	case c.ProcessBudget > 0 && now.Total > c.ProcessBudget:
 		run.stop = fmt.Errorf("%w: the process holds %s in epoch %d, of %s; %s is outside Go's runtime",
-			ErrOverBudget, formatBytes(now.Total), run.epoch, formatBytes(c.ProcessBudget), formatBytes(now.Native))
+			ErrOverBudget, sizes.Format(now.Total), run.epoch, sizes.Format(c.ProcessBudget), sizes.Format(now.Native))
 	case c.ProcessBudget <= 0 && c.Budget > 0 && now.Total > c.Budget && !run.warned && c.missesMost():
 		run.warned = true
 		c.logger().Warn("the process is past Budget, which does not count native memory; ProcessBudget does", "process", now.Total, "native", now.Native, "budget", c.Budget)
@@ -234,19 +237,19 @@ func (c *MemoryCallback) judgeProcess() {
 
 // missesMost reports whether the tracked figure leaves out most of the process, and a fair amount.
 func (c *MemoryCallback) missesMost() bool {
-	peak := c.run.process.peak
+	peak := c.run.process.Peak
 	return peak.Native > max(peak.Total/2, 16<<20) && c.run.Peak < peak.Native/2
 }
 
-func (c *MemoryCallback) judgeGrowth(all *streaks, rises, each int, units string, epoch int) {
+func (c *MemoryCallback) judgeGrowth(all *growth.Streaks, rises, each int, units string, epoch int) {
 	run := &c.run
-	resources, values := []resource{monitored}, []int64{run.Current}
+	resources, values := []growth.Resource{growth.Monitored}, []int64{run.Current}
 	if c.Monitor == nil {
 		own := int64(cap(run.history)) * int64(reflect.TypeFor[entry]().Size())
-		resources, values = unmonitored[:], []int64{run.Current - own, run.process.held, int64(runtime.NumGoroutine()), int64(memprobe.OpenFiles())}
+		resources, values = growth.Process[:], []int64{run.Current - own, run.process.Held, int64(runtime.NumGoroutine()), int64(memprobe.OpenFiles())}
 	}
-	if err := all.judge(resources, values, rises, each, units); err != nil && run.stop == nil {
-		run.stop = fmt.Errorf("%w in epoch %d", err, epoch)
+	if finding := all.Judge(resources, values, rises, each, units); finding != "" && run.stop == nil {
+		run.stop = fmt.Errorf("%w: %s in epoch %d", ErrGrowing, finding, epoch)
 	}
 }
 

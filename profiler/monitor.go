@@ -7,6 +7,8 @@ import (
 	"math"
 	"sync"
 	"sync/atomic"
+
+	"github.com/tensorbench/tensorbench/profiler/internal/sizes"
 )
 
 // ErrOverBudget is wrapped by every error about more memory than was allowed.
@@ -33,7 +35,7 @@ type Stats struct {
 }
 
 func (s Stats) String() string {
-	return fmt.Sprintf("current %s, peak %s, %d allocations", formatBytes(s.Current), formatBytes(s.Peak), s.Allocations)
+	return fmt.Sprintf("current %s, peak %s, %d allocations", sizes.Format(s.Current), sizes.Format(s.Peak), s.Allocations)
 }
 
 // RecordAllocation counts n bytes that are already allocated, whatever the
@@ -57,7 +59,7 @@ func (m *Monitor) Reserve(n int64) error {
 	budget := m.budget.Load()
 	level, ok := m.add(n, budget)
 	if !ok {
-		err := fmt.Errorf("%w: %s more with %s in use, of %s", ErrOverBudget, formatBytes(n), formatBytes(level), formatBytes(budget))
+		err := fmt.Errorf("%w: %s more with %s in use, of %s", ErrOverBudget, sizes.Format(n), sizes.Format(level), sizes.Format(budget))
 		if m.parent != nil {
 			err = fmt.Errorf("label %q: %w", m.name, err)
 		}

@@ -4,7 +4,32 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tensorbench/tensorbench/profiler/internal/sizes"
 )
+
+// ProcessMemory is what the whole process holds, in bytes.
+type ProcessMemory struct {
+	// Total is all that is resident, without the page cache of mapped files. It includes Go's garbage.
+	Total int64
+	// Native is the part outside Go's runtime, from malloc and anonymous mappings.
+	Native int64
+}
+
+// A ProcessRecord is the process at the end of an epoch or a batch.
+type ProcessRecord struct {
+	Epoch int
+	Batch int // -1 for the end of an epoch
+	ProcessMemory
+}
+
+// ProcessStats are a [MemoryCallback]'s figures for the whole process, since training began.
+type ProcessStats struct {
+	Current, Peak ProcessMemory
+	History       []ProcessRecord // one for each Record
+	// Unavailable, if not empty, says why this system has no figures.
+	Unavailable string
+}
 
 func (r *trainingRun) entries() []entry {
 	return slices.Concat(r.history[r.oldest:], r.history[:r.oldest])
@@ -26,10 +51,10 @@ func (c *MemoryCallback) Process() ProcessStats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	w := &c.run.process
-	stats := ProcessStats{Current: w.current, Peak: w.peak, Unavailable: w.unavailable}
+	stats := ProcessStats{Current: ProcessMemory(w.Current), Peak: ProcessMemory(w.Peak), Unavailable: w.Unavailable}
 	for _, e := range c.run.entries() {
-		if w.unavailable == "" {
-			stats.History = append(stats.History, ProcessRecord{e.Epoch, e.Batch, e.process})
+		if w.Unavailable == "" {
+			stats.History = append(stats.History, ProcessRecord{e.Epoch, e.Batch, ProcessMemory(e.process)})
 		}
 	}
 	return stats
@@ -55,12 +80,12 @@ func (c *MemoryCallback) Report() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch w := &c.run.process; {
-	case w.unavailable != "":
-		fmt.Fprintf(&b, "native memory is not in this report: %s\n", w.unavailable)
+	case w.Unavailable != "":
+		fmt.Fprintf(&b, "native memory is not in this report: %s\n", w.Unavailable)
 	case c.missesMost():
-		fmt.Fprintf(&b, "that leaves out most of the process: its peak was %s, of which %s is native memory, outside Go's runtime\n", formatBytes(w.peak.Total), formatBytes(w.peak.Native))
-	case c.Monitor == nil && w.peak.Total > 0:
-		fmt.Fprintf(&b, "whole process: peak %s, of which %s is native memory\n", formatBytes(w.peak.Total), formatBytes(w.peak.Native))
+		fmt.Fprintf(&b, "that leaves out most of the process: its peak was %s, of which %s is native memory, outside Go's runtime\n", sizes.Format(w.Peak.Total), sizes.Format(w.Peak.Native))
+	case c.Monitor == nil && w.Peak.Total > 0:
+		fmt.Fprintf(&b, "whole process: peak %s, of which %s is native memory\n", sizes.Format(w.Peak.Total), sizes.Format(w.Peak.Native))
 	}
 	if growing && c.run.stop == nil {
 		fmt.Fprintf(&b, "at this rate, the budget lasts about %d more batches\n", steps)

@@ -1,13 +1,14 @@
 //go:build unix && !linux
 
-package profiler
+package process
 
 import (
 	"runtime"
 	"syscall"
 )
 
-func peakRSS() int64 {
+// PeakRSS returns the largest resident set since the process began.
+func PeakRSS() int64 {
 	var usage syscall.Rusage
 	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) != nil {
 		return 0
