@@ -1,7 +1,7 @@
 // Package report shows what each command found, in a terminal, in a browser and in CI systems.
 //
 // A view only formats: it decides no verdict. Names and notes are users' text, so each view escapes
-// them for its own format. The golden files in testdata show each view of a verdict.
+// them for its own format. The golden files in testdata show each view.
 package report
 
 import (

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -18,6 +19,19 @@ import (
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
+
+func checkGolden(t *testing.T, path, got string) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, _ := os.ReadFile(path)
+	if diff := cmp.Diff(string(want), got); diff != "" {
+		t.Errorf("%s (-want +got); go test -update accepts it:\n%s", path, diff)
+	}
+}
 
 // TestViewsOfAVerdict renders each verdict in testdata/verdicts in each view.
 func TestViewsOfAVerdict(t *testing.T) {
@@ -42,17 +56,11 @@ func TestViewsOfAVerdict(t *testing.T) {
 			".comment.md":  Comment,
 			".annotations": Annotations,
 			".header.html": htmlHeader,
+			".summary.md":  Summary,
+			".quality":     CodeQuality,
+			".watch.txt":   func(w io.Writer, r *record.Record) error { return Turn(w, "since the start", r) },
 		} {
-			golden, got := path[:len(path)-len(".json")]+suffix, render(t, view, records[0])
-			if *update {
-				if err := os.WriteFile(golden, []byte(got), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			}
-			want, _ := os.ReadFile(golden)
-			if diff := cmp.Diff(string(want), got); diff != "" {
-				t.Errorf("%s (-want +got); go test -update accepts it:\n%s", golden, diff)
-			}
+			checkGolden(t, strings.TrimSuffix(path, ".json")+suffix, render(t, view, records[0]))
 		}
 	}
 }

@@ -54,13 +54,6 @@ func render(t *testing.T, view func(io.Writer, *record.Record) error, r *record.
 	return out.String()
 }
 
-func TestTextReportsAChangeOfComplexity(t *testing.T) {
-	text := render(t, func(w io.Writer, r *record.Record) error { return Comparison(w, r, Text) }, largeRecord(4))
-	if want := "complexity changed: shop BenchmarkSweep000/size=*-2 sec/op grew as n^1.00 (linear), and now as n^2.00 (quadratic)"; !strings.Contains(text, want) {
-		t.Error(text)
-	}
-}
-
 func TestCommentAndSummaryFitAndKeepWhatMatters(t *testing.T) {
 	r := largeRecord(8000)
 	for limit, text := range map[int]string{65_536: render(t, Comment, r), 1 << 20: render(t, Summary, r)} {
