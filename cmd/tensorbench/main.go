@@ -1,5 +1,9 @@
 // Tensorbench runs Go benchmarks and says whether a change made them slower,
 // made them hold more memory, or made them leak.
+//
+// Each command has a file here, which reads its flags, calls a package of internal, and hands the
+// result to package report. Only results go to standard output; progress goes to standard error.
+// Flags, exit codes and JSON fields that were released never change their meaning.
 package main
 
 import (

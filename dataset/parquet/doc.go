@@ -3,4 +3,8 @@
 //
 // It is separate from package dataset so that programs that do not read
 // Parquet do not link its codecs.
+//
+// parquet-go decodes the footer and the page headers, and the usual libraries decompress. This package
+// checks each size before they see it, and decodes the values itself, because parquet-go alone allocates
+// whatever a damaged file claims.
 package parquet

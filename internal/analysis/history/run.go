@@ -1,5 +1,9 @@
 // Package history keeps runs as plain files, in a folder or on a git branch,
 // and finds the commits at which a benchmark changed.
+//
+// Add stores what the gate or go test measured, Load makes a series of each row, and Analyse
+// asks package trend where each changed. Files are only ever added, so two jobs cannot conflict.
+// Runs from different machines or toolchains never share a series.
 package history
 
 import (

@@ -1,4 +1,7 @@
 // Package loading measures how fast the loader delivers a user's own data, over batch sizes and worker counts.
+//
+// It is the work of tensorbench data bench, and package report shows its result. It times
+// the same Loader that users call, so its figures are those that a user's program can have.
 package loading
 
 import (

@@ -1,5 +1,8 @@
 // Package roofline measures how fast this machine can move bytes and multiply,
 // and places workloads under those limits.
+//
+// Measure finds the Limits, and Place gives each benchmark that reports B/s or FLOP/s its share of them.
+// A limit is the best rate that was seen, since other work on the machine can only lower it.
 package roofline
 
 import (

@@ -31,7 +31,7 @@ var powers = func() (table [2*maxExponent + 1]power) {
 
 // nearest returns the bits of the float64 nearest to mantissa * 10^exponent,
 // unless 64 bits of the power cannot settle it. This is the first step of the
-// Eisel-Lemire method.
+// Eisel-Lemire method, which package strconv also uses.
 func nearest(mantissa uint64, exponent int) (float uint64, ok bool) {
 	if mantissa == 0 || uint(exponent+maxExponent) > 2*maxExponent {
 		return 0, mantissa == 0

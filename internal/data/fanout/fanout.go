@@ -1,4 +1,8 @@
 // Package fanout spreads numbered tasks over the processor's cores.
+//
+// Each is for tasks that block or fail, such as reading shards. A Team is for the accumulator's
+// passes over memory, which are too short to wake a thread for. In both, the caller works too,
+// no task runs twice, and none is still running when the call returns.
 package fanout
 
 import (

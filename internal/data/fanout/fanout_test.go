@@ -54,3 +54,21 @@ func TestTeamRunsEveryTaskOnceAndThenEnds(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkPasses shows why Team exists. Each pass is over one layer of 1 MiB, as in the accumulator.
+func BenchmarkPasses(b *testing.B) {
+	const chunks, size = 16, 64 << 10
+	from, to := make([]byte, chunks*size), make([]byte, chunks*size)
+	task := func(i int) { copy(to[i*size:][:size], from[i*size:]) }
+	b.Run("impl=Each", func(b *testing.B) {
+		for b.Loop() {
+			_ = Each(b.Context(), Workers(chunks), chunks, func(_, i int) error { task(i); return nil })
+		}
+	})
+	b.Run("impl=Team", func(b *testing.B) {
+		var team Team
+		for b.Loop() {
+			team.Do(chunks, task)
+		}
+	})
+}

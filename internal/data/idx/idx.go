@@ -1,5 +1,7 @@
 // Package idx reads the IDX format of MNIST: two zero bytes, a type, a rank,
 // then the dimensions and the elements, all big-endian.
+//
+// Package dataset gives it the mapped file. The dimensions are checked against the file's size before anything is allocated.
 package idx
 
 import (

@@ -1,4 +1,7 @@
 // Package jsonl reads a file with one JSON object a line: numbers, booleans, strings, and flat lists of numbers.
+//
+// Package dataset gives it one shard, and package source joins the shards' columns. The values are held in memory.
+// An error names the line.
 package jsonl
 
 import (

@@ -1,5 +1,7 @@
 // Package npy reads NumPy's .npy and .npz files from memory, sharing the
 // elements where their layout allows.
+//
+// Package dataset gives it the mapped file, which must outlive the tensors. Pickled objects are never read.
 package npy
 
 import (

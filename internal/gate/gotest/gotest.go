@@ -1,4 +1,7 @@
 // Package gotest runs go test -bench in the working tree, and notices the failures that it passes over.
+//
+// It serves tensorbench run, which compares nothing and so needs none of the gate's stages.
+// Package benchtext parses the output.
 package gotest
 
 import (

@@ -1,5 +1,7 @@
 // Package snapshot is the gate's first stage. It copies both sides of a request
 // out of git, and lists the files that differ. The user's tree is only read.
+//
+// Every later stage works on these copies, so an edit during a run cannot change what is measured.
 package snapshot
 
 import (

@@ -1,4 +1,8 @@
 // Package charset reads text in the encodings that editors, shells and spreadsheets save.
+//
+// The readers of benchmark text, policies, CSV and JSONL share it. golang.org/x/text does all decoding.
+// This package only picks the encoding, because released versions open UTF-16 and UTF-32 without
+// a byte order mark, and Windows-1252, and such files must still open. Add no further guess.
 package charset
 
 import (
@@ -54,9 +58,6 @@ func UTF8(text []byte) []byte {
 	if utf8.Valid(text) {
 		return text
 	}
-	var decoded []byte
-	for _, b := range text {
-		decoded = utf8.AppendRune(decoded, charmap.Windows1252.DecodeByte(b))
-	}
+	decoded, _ := charmap.Windows1252.NewDecoder().Bytes(text) // it replaces what it cannot decode
 	return decoded
 }

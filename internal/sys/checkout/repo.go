@@ -1,5 +1,7 @@
 // Package checkout copies a revision and the working tree out of a git
 // repository. Only Branch writes: otherwise the tree, the index and the refs stay as they are.
+//
+// It is the one package that runs git for the gate, bisect and the history.
 package checkout
 
 import (

@@ -1,4 +1,7 @@
 // Package mmap gives a file's contents as a byte slice without reading them.
+//
+// The readers of data sets build tensors on these slices. A slice must not be used after its Region is
+// closed; Holding lets a data set find its Region, so that it can refuse such a use.
 package mmap
 
 import (

@@ -1,5 +1,7 @@
 // Package vfs is the little of a file system that a checkpoint store needs, so
 // that a store can live in memory and a test can fail any call.
+//
+// Nothing is durable until both the file and its folder are synced. Replace does that for the other files that we write.
 package vfs
 
 import (

@@ -1,5 +1,8 @@
 // Package record is the JSON that the gate prints: the verdict, and what merge,
 // history and report need beside it.
+//
+// The gate's stages fill a Record, and each view is a function of one. It is a released format:
+// fields are only added, and testdata/v1.json must always open.
 package record
 
 import (

@@ -12,7 +12,8 @@
 //
 // Any row can raise a false alarm, so a change is judged at the row's part of the
 // run's error rate (Bonferroni). A slowdown passes only if its own row is called
-// unchanged, however many others there are, so that is judged at the whole rate.
+// unchanged, however many others there are, so that is judged at the whole rate
+// (two one-sided tests). docs/method.md gives a source for each method.
 package sequential
 
 import (

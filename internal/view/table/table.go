@@ -1,5 +1,7 @@
 // Package table prints rows as aligned text or as Markdown. Cells come from
 // users' files, so they stay text: they cannot move the cursor or add markup.
+//
+// Package report builds its pages from these tables.
 package table
 
 import (

@@ -1,4 +1,7 @@
 // Package blame finds the functions and lines that grew between two profiles of the same work.
+//
+// Package explain gives it each side's profile, and words what it finds. Lines are matched through
+// package edits, so a line that has only moved is not taken for a new cost.
 package blame
 
 import (

@@ -1,4 +1,7 @@
 // Package decisions reads what the compiler says of its optimisations, and finds those that a change has lost.
+//
+// It knows of inlining, escapes, devirtualised calls and bounds checks. Package explain runs the compiler and
+// words the losses. A loss is only a suspect: it never makes or changes a verdict.
 package decisions
 
 import (

@@ -1,4 +1,6 @@
 // Package edits knows which lines of Go a change has edited, and which lines of the two sides are the same one.
+//
+// Packages blame and decisions use it to compare the sides line by line. It only reads the two copies of the tree.
 package edits
 
 import (

@@ -1,4 +1,6 @@
 // Package vfstest is a file system that fails and loses power on demand.
+//
+// The checkpointer's tests use it to stop a save at each call. Only what was synced is sure to survive a loss of power.
 package vfstest
 
 import (
