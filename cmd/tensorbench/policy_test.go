@@ -42,7 +42,7 @@ waivers:
 	})
 	p.write(map[string]string{"cost.go": costFile(1250), "shop_test.go": benchFile("", common+renamed("BenchmarkNew")), ".tensorbench.yaml": rules})
 	p.gate().
-		want(0, "edits the policy", "edits the benchmarks' own source, shop_test.go", "it now checks its input",
+		want(0, "edits the policy", "edits shop_test.go as well as the code", "it now checks its input",
 			".tensorbench.yaml:11: the waiver of BenchmarkNew expired", ".tensorbench.yaml:4: this rule matches no benchmark").
 		wantVerdicts("sec/op", verdicts{
 			"BenchmarkLenient-2":   results.Unchanged,

@@ -56,8 +56,8 @@ func TestGateAgreesWithGoTest(t *testing.T) {
 	p := newProject(t, map[string]string{"cost.go": costFile(1000), "shop_test.go": benchFile("math strings time", `
 func BenchmarkSiblings(b *testing.B) {
 	filled := 1.0
-	b.Run("fill", func(b *testing.B) { filled = cost; report(b, 1) })
-	b.Run("sum", func(b *testing.B) { report(b, filled) })
+	b.Run("fill", func(b *testing.B) { time.Sleep(20 * time.Millisecond); filled = cost; report(b, 1) }) // dear enough to be left out
+	b.Run("sum", func(b *testing.B) { time.Sleep(time.Duration(b.N) * time.Millisecond); report(b, filled) })
 }
 
 func BenchmarkPanicsLate(b *testing.B) {

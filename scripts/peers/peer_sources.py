@@ -38,7 +38,7 @@ def ours(binary: Path, path: Path, threads: int, *flags: str) -> Measurement:
 
 
 def arrow_epoch(paths: list[Path], shuffle: bool) -> None:
-    """Shuffles four row groups together, as ours does."""
+    """Shuffles within each file. That is four row groups, as many as ours mixes."""
     for path in paths:
         table = pq.ParquetFile(path).read()
         columns = [column.to_numpy() for column in table.columns]

@@ -49,7 +49,8 @@ func groupByFunction(cases []*plan.Case) map[*plan.Case]*function {
 func (f *function) wantsSiblings(batch []wish) bool {
 	var own time.Duration
 	for _, w := range batch {
-		if f.needsSiblings || w.lead > 0 || w.reference == [2]float64{} {
+		// Where only the setup is reached, the changed code may be in a sibling. Leaving that out would clear any suspect.
+		if f.needsSiblings || w.lead > 0 || w.reference[plan.Head] == nil || w.Reach == plan.Setup && w.need.Size > 0 {
 			return true
 		}
 		own += w.price

@@ -81,17 +81,26 @@ func (r *run) do(ctx context.Context, f *function, jobs [2]plan.Job) (outcomes [
 	return outcomes, err
 }
 
-// likeReference reports whether a pair without siblings ran about as fast as the first one with them.
+// likeReference reports whether a pair without siblings ran about as the last one with them, by the clock and by its own figures.
 func (s *series) likeReference(results [2]*plan.Result, siblings bool) bool {
-	like := true
-	for side, result := range results {
-		now := result.Timed.Seconds() / float64(result.Iterations)
-		if siblings {
-			s.reference[side] = max(now, math.SmallestNonzeroFloat64)
-		}
-		like = like && (siblings || now <= 3*s.reference[side] && now >= s.reference[side]/3)
+	if siblings {
+		s.reference = results
+		return true
 	}
-	return like
+	apart := func(a, b float64) bool { return max(math.Abs(a), math.Abs(b)) > 3*min(math.Abs(a), math.Abs(b)) }
+	for side, now := range results {
+		then := s.reference[side]
+		if apart(now.Timed.Seconds()/float64(now.Iterations), then.Timed.Seconds()/float64(then.Iterations)) {
+			return false
+		}
+		for _, row := range s.trial.Rows {
+			// Memory is left out, as it differs with b.N.
+			if row.Rule.Gated && !row.Rule.Memory && apart(now.Values[row.Unit], then.Values[row.Unit]) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // explainAbsence tries each way of running a benchmark that gave no result and no failure, and then fails it.

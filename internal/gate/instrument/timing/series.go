@@ -39,8 +39,8 @@ type series struct {
 	uses    [3][mostLayouts]int
 
 	screened bool
-	// reference is the seconds of an iteration after its siblings have run.
-	reference [2]float64
+	// reference is its last pair after its siblings had run.
+	reference [2]*plan.Result
 	// lead is what its siblings add to a round. It is 0 unless its speed was seen to differ without them.
 	lead    time.Duration
 	spent   time.Duration

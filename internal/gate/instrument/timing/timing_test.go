@@ -62,6 +62,13 @@ func TestOnlyWhatNeedsItsSiblingsPaysForThem(t *testing.T) {
 	}
 }
 
+func TestAChangeInASiblingIsNotClearedByLeavingItOut(t *testing.T) {
+	measure(t, 1, time.Minute,
+		fake{name: "BenchmarkA/fill", op: 500 * time.Millisecond, reach: plan.Unreached},
+		fake{name: "BenchmarkA/sum", ratio: 1.5, alone: 1, reach: plan.Setup},
+	).want(t, "BenchmarkA/sum", rule.Regressed)
+}
+
 func TestLongRunsDecide(t *testing.T) {
 	after := func(n int, early, late float64) func(int) float64 {
 		return func(at int) float64 {

@@ -28,7 +28,7 @@ type Case struct {
 	Slowed, Untouched []string
 
 	// Kinds has every benchmark's kind of edit. That of a slowed one is body,
-	// constant, variable, table, init, once, layout, tag, embed, testdata, late,
+	// constant, variable, table, init, once, layout, tag, embed, file, late,
 	// setup or sub-benchmark. The others are:
 	//
 	//	none      nothing that it can get to is edited

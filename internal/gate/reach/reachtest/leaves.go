@@ -14,7 +14,7 @@ type leaf struct {
 	imports  []string
 	setup    bool // the benchmark calls Setup# before it starts the timer
 	embedded bool // cost#.txt, beside the code, has COST bytes
-	testdata bool // as embedded, but in the benchmarks' testdata folder
+	opened   bool // as embedded, but read at run time; not in testdata, where both sides would get one version
 }
 
 var leaves = []leaf{
@@ -70,11 +70,11 @@ func Leaf#(i int) int {
 var text# string
 func Leaf#(i int) int { return len(text#) }`},
 
-	{kind: "testdata", testdata: true, imports: []string{"os"}, code: `func Leaf#(i int) int {
+	{kind: "file", opened: true, imports: []string{"os"}, code: `func Leaf#(i int) int {
 	if i != 0 {
 		return 0
 	}
-	text, err := os.ReadFile("testdata/cost#.txt")
+	text, err := os.ReadFile("data/cost#.txt")
 	if err != nil {
 		panic(err)
 	}
@@ -149,8 +149,8 @@ func (g *generator) leaf(l leaf, slowed bool) (f, setup function) {
 	switch {
 	case l.embedded:
 		g.write(folder(layer)+"cost"+id+".txt", text)
-	case l.testdata:
-		g.write("testdata/cost"+id+".txt", text)
+	case l.opened:
+		g.write("data/cost"+id+".txt", text)
 	case l.setup:
 		setup = function{layer, "Setup" + id}
 	}

@@ -28,7 +28,7 @@ func TestGeneratedEdits(t *testing.T) {
 		}
 		for name, kind := range c.Kinds {
 			function, _, _ := strings.Cut(name, "/")
-			want := !slices.Contains([]string{"none", "comment", "init", "testdata"}, kind)
+			want := !slices.Contains([]string{"none", "comment", "init", "file"}, kind)
 			if got := d.Reaches("example.com/shop", function); got != want {
 				t.Errorf("seed %d: Reaches(%s) = %t after an edit of the kind %s", seed, name, got, kind)
 			}
