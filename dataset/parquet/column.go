@@ -119,7 +119,7 @@ func (c *column) add(d *pageDecoder, n int) {
 		}
 		switch {
 		case whole:
-		case d.maxDefinition == 0 || int(d.definitions[i]) == d.maxDefinition:
+		case len(d.definitions) == 0 || int(d.definitions[i]) == d.maxDefinition:
 			c.data, values = append(c.data, values[:size]...), values[d.width:]
 		case int(d.definitions[i]) < c.inList:
 			c.skipped = fmt.Sprintf("row %d has a null or empty list", c.rows)

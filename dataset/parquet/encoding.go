@@ -7,6 +7,7 @@ import (
 	pqformat "github.com/parquet-go/parquet-go/format"
 
 	"github.com/tensorbench/tensorbench/internal/data/format"
+	"github.com/tensorbench/tensorbench/internal/data/source"
 )
 
 // The decoders here are told how many values to give, and allocate nothing by
@@ -22,7 +23,14 @@ func unpackBits[T uint32 | uint64](dst []T, packed []byte, width int) bool {
 		return false
 	}
 	mask := uint64(1)<<width - 1
-	for i := range dst {
+	done := 0
+	// Four numbers of up to 16 bits, as a dictionary's indices are, come from one load.
+	for ; width <= 16 && done+4 <= len(dst) && done*width/8+8 <= len(packed); done += 4 {
+		bit, step := uint(done*width), uint(width)&31
+		word, four := binary.LittleEndian.Uint64(packed[bit/8:])>>(bit%8), dst[done:][:4]
+		four[0], four[1], four[2], four[3] = T(word&mask), T(word>>step&mask), T(word>>step>>step&mask), T(word>>step>>step>>step&mask)
+	}
+	for i := done; i < len(dst); i++ {
 		bit := uint64(i) * uint64(width)
 		from, shift := packed[bit/8:], bit%8
 		if len(from) < 9 {
@@ -146,21 +154,33 @@ func unreadEncoding(encoding pqformat.Encoding) error {
 }
 
 func (d *valueDecoder) lookUp(dst []byte) error {
-	if largest, entries := slices.Max(d.indices), len(d.dictionary)/d.width; uint64(largest) >= uint64(entries) {
-		return format.Corruptf("it refers to entry %d of a dictionary of %d", largest, entries)
+	var ok bool
+	switch d.width {
+	case 1:
+		ok = lookUp[[1]byte](dst, d.dictionary, d.indices)
+	case 2:
+		ok = lookUp[[2]byte](dst, d.dictionary, d.indices)
+	case 4:
+		ok = lookUp[[4]byte](dst, d.dictionary, d.indices)
+	case 8:
+		ok = lookUp[[8]byte](dst, d.dictionary, d.indices)
 	}
-	dictionary := d.dictionary
-	for i, index := range d.indices {
-		switch at := int(index); d.width { // copies of a constant size are single moves
-		case 4:
-			*(*[4]byte)(dst[4*i:]) = [4]byte(dictionary[4*at:])
-		case 8:
-			*(*[8]byte)(dst[8*i:]) = [8]byte(dictionary[8*at:])
-		default:
-			copy(dst[d.width*i:][:d.width], dictionary[d.width*at:])
-		}
+	if !ok {
+		return format.Corruptf("it refers to entry %d of a dictionary of %d", slices.Max(d.indices), len(d.dictionary)/d.width)
 	}
 	return nil
+}
+
+// lookUp moves whole elements, with one check of bounds each.
+func lookUp[T any](dst, dictionary []byte, indices []uint32) bool {
+	to, entries := source.Elements[T](dst)[:len(indices)], source.Elements[T](dictionary)
+	for i, index := range indices {
+		if uint(index) >= uint(len(entries)) {
+			return false
+		}
+		to[i] = entries[index]
+	}
+	return true
 }
 
 func (d *valueDecoder) decodeBooleans(dst []byte, encoding pqformat.Encoding, c *cursor) error {

@@ -66,7 +66,7 @@ func (l leaf) addNumbers(d *pageDecoder, n int, v *source.Values) {
 			v.Ends = append(v.Ends, len(v.Data))
 		}
 		switch {
-		case l.maxDefinition == 0 || int(d.definitions[i]) == l.maxDefinition:
+		case len(d.definitions) == 0 || int(d.definitions[i]) == l.maxDefinition:
 			v.Data, values = append(v.Data, values[:l.size]...), values[l.width:]
 		case int(d.definitions[i]) >= l.inList:
 			v.Nulls, v.Data = append(v.Nulls, len(v.Data)/l.size), append(v.Data, make([]byte, l.size)...)
@@ -76,7 +76,7 @@ func (l leaf) addNumbers(d *pageDecoder, n int, v *source.Values) {
 
 func (l leaf) addStrings(d *pageDecoder, n int, v *source.Values) {
 	for i, values := 0, d.strings.values; i < n; i++ {
-		if l.maxDefinition == 0 || int(d.definitions[i]) == l.maxDefinition {
+		if len(d.definitions) == 0 || int(d.definitions[i]) == l.maxDefinition {
 			v.Data, values = append(v.Data, values[0]...), values[1:]
 		} else {
 			v.NullRows = append(v.NullRows, len(v.Ends))

@@ -70,7 +70,7 @@ type pageDecoder struct {
 	strings                      stringDecoder
 	maxRepetition, maxDefinition int
 
-	// A list of levels is empty if its greatest is 0.
+	// A list of levels is empty if its greatest is 0. The definitions may also be if no value is null.
 	repetitions, definitions []uint32
 	values                   []byte // of those that are not null
 }
@@ -98,7 +98,9 @@ func (d *pageDecoder) decode(p page) error {
 		return err
 	}
 	var present int
-	if d.definitions, present, err = decodeLevels(d.definitions, definitions, p.count, d.maxDefinition); err != nil {
+	if c := (cursor{rest: definitions}); d.maxDefinition > 0 && c.uvarint() == uint64(p.count)<<1 && int(c.byte()) == d.maxDefinition {
+		d.definitions, present = d.definitions[:0], p.count // one run says that there is no null
+	} else if d.definitions, present, err = decodeLevels(d.definitions, definitions, p.count, d.maxDefinition); err != nil {
 		return err
 	}
 	encoding := p.DataPageHeader.V.Encoding

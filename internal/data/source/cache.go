@@ -21,34 +21,37 @@ type block struct {
 	Block
 	shard, firstRow int
 	slot            *slot // while it is in the cache
+	lastUse         int   // by the cache's clock; 0 is never
 }
 
-// slot holds one decoded block. Readers that want it share out its columns.
+// slot holds one decoded block. Readers that want it share out its bundles.
 type slot struct {
 	block   *block
 	columns []cooked
 	// These are under the cache's lock.
 	users, claimed, done int
-	lastUse, served      int
+	lastUse              int
 }
 
 // cooked is a column as its field has it. A ragged one is not padded yet, and images are not decoded.
 type cooked struct {
-	raw  Values
-	data []byte
-	own  []byte // for a conversion
-	bad  map[int]error
-	err  error
+	raw    Values
+	data   []byte
+	stride int    // from one row of Numbers or Text to the next
+	own    []byte // for a conversion
+	bad    map[int]error
+	err    error
 }
 
-// cache keeps few blocks while each is used up before it goes, as under a block shuffle.
-// It takes more, up to its bound, once blocks go early and have to be decoded again.
+// cache keeps few blocks while those that go stay away, as under a block shuffle.
+// It takes more, up to its bound, while most of them soon have to be decoded again.
 type cache struct {
 	mu         sync.Mutex
 	changed    sync.Cond
 	slots      []*slot
 	want, most int
-	clock      int
+	clock      int // samples served
+	returns    int // up for each block that comes back soon, and down for each other
 	window     int
 }
 
@@ -98,17 +101,17 @@ func (t *Table) acquire(b *block) *slot {
 		t.changed.Wait()
 	}
 	s := b.slot
-	for s.users++; s.done < len(t.columns); {
-		if s.claimed == len(t.columns) {
+	for s.users++; s.done < len(t.bundles); {
+		if s.claimed == len(t.bundles) {
 			t.changed.Wait()
 			continue
 		}
 		i := s.claimed
 		s.claimed++
 		t.mu.Unlock()
-		s.columns[i].err = format.CatchFault(func() error { return t.cook(b, t.columns[i], &s.columns[i]) })
+		t.cookBundle(s, b, t.bundles[i])
 		t.mu.Lock()
-		if s.done++; s.done == len(t.columns) {
+		if s.done++; s.done == len(t.bundles) {
 			t.changed.Broadcast()
 		}
 	}
@@ -123,7 +126,12 @@ func (t *Table) admit(b *block) bool {
 			oldest = s
 		}
 	}
-	if len(t.slots) == t.want && t.want < t.most && (oldest == nil || oldest.block != nil && oldest.served < oldest.block.Rows/4) {
+	if b.lastUse > 0 && t.clock-b.lastUse < t.window*b.Rows {
+		t.returns = min(t.returns+1, 4*t.window)
+	} else {
+		t.returns = max(t.returns-1, 0)
+	}
+	if len(t.slots) == t.want && t.want < t.most && (oldest == nil || t.returns > 2*t.window) {
 		t.want++
 	}
 	if len(t.slots) < t.want {
@@ -145,8 +153,8 @@ func (t *Table) admit(b *block) bool {
 func (t *Table) release(s *slot, served int, failed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.clock++
-	if s.users, s.lastUse, s.served = s.users-1, t.clock, s.served+served; s.users > 0 {
+	t.clock += served
+	if s.users, s.lastUse, s.block.lastUse = s.users-1, t.clock, t.clock; s.users > 0 {
 		return
 	}
 	if failed {

@@ -55,7 +55,7 @@ func (t *Table) gather(ctx context.Context, picks []pick, dst []tensor.Tensor) (
 			return picks[0], fmt.Errorf("column %q: %w", c.Name, k.err)
 		}
 		if c.kind == Numbers || c.kind == Text {
-			copyRows(out, k.data, c.size, picks)
+			copyRows(out, k.data, c.size, k.stride, picks)
 		}
 		for j := 0; j < len(picks) && (len(k.bad) > 0 || c.kind == Lists || c.kind == Bytes); j++ {
 			p := picks[j]
@@ -80,20 +80,23 @@ func (t *Table) gather(ctx context.Context, picks []pick, dst []tensor.Tensor) (
 }
 
 // copyRows spares scalars the cost of a call to memmove each.
-func copyRows(dst, src []byte, size int, picks []pick) {
+func copyRows(dst, src []byte, size, stride int, picks []pick) {
 	switch size {
 	case 4:
-		for _, p := range picks {
-			*(*[4]byte)(dst[4*p.at:]) = [4]byte(src[4*p.row:])
-		}
+		copyScalars(Elements[[4]byte](dst), Elements[[4]byte](src), stride/4, picks)
 	case 8:
-		for _, p := range picks {
-			*(*[8]byte)(dst[8*p.at:]) = [8]byte(src[8*p.row:])
-		}
+		copyScalars(Elements[[8]byte](dst), Elements[[8]byte](src), stride/8, picks)
 	default:
 		for _, p := range picks {
-			copy(dst[size*p.at:][:size], src[size*p.row:])
+			copy(dst[size*p.at:][:size], src[stride*p.row:])
 		}
+	}
+}
+
+//go:noinline
+func copyScalars[T any](dst, src []T, step int, picks []pick) {
+	for i := range picks {
+		dst[picks[i].at] = src[step*picks[i].row]
 	}
 }
 

@@ -41,6 +41,7 @@ type Table struct {
 
 	shards  []*Shard
 	columns []*column
+	bundles []bundle
 	blocks  []*block
 	starts  []int // of each block, then the total
 	cache
@@ -93,6 +94,7 @@ func Open(ctx context.Context, shards []*Shard, opts *Options) (*Table, error) {
 	if len(t.columns) == 0 && len(t.Skipped) > 0 {
 		return nil, format.Unsupportedf("no column can be a tensor (%q: %s)", t.Skipped[0].Name, t.Skipped[0].Reason)
 	}
+	t.bundleColumns()
 	return t, t.size(opts.CacheBytes)
 }
 
