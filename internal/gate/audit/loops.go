@@ -64,7 +64,7 @@ func blocksOf(dir string) (blocks []block) {
 
 // checkLoops flags the quick benchmarks whose loop has no body left, and returns the line of each flaw.
 func (a *Auditor) checkLoops(ctx context.Context) (map[*subject]record.Place, error) {
-	const quick = 3e-9 // several times an empty loop
+	const quick = 20e-9 // an empty loop takes under 1 ns, but many times that on a busy machine
 	subjects := a.where(func(s *subject) bool { return s.kind != "" || s.sound() && s.top.Values[rule.Time] < quick })
 	places, seen := map[*subject]record.Place{}, map[*plan.Package]bool{}
 	var blocks []block
