@@ -145,6 +145,7 @@ func TestGitHubActionOnAPullRequest(t *testing.T) {
 }
 
 func TestGitHubActionFindsTheBaseOfAPush(t *testing.T) {
+	long(t)
 	t.Parallel()
 	p, _ := shardedProject(t)
 	origin, first, second := p.root, p.git("rev-parse", "HEAD~1"), p.git("rev-parse", "HEAD")

@@ -49,6 +49,7 @@ func TestBothSidesRunTheHeadsBenchmark(t *testing.T) {
 }
 
 func TestBothSidesRunTheBasesBenchmarkOrNone(t *testing.T) {
+	long(t)
 	t.Parallel()
 	benchmarks := func(body string) string {
 		return benchFile("", "func BenchmarkKept(b *testing.B) { report(b, cost) }\nfunc BenchmarkEdited(b *testing.B) { report(b, "+body+") }\n")

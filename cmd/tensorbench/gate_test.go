@@ -158,6 +158,7 @@ func BenchmarkRead(b *testing.B) { data, _ := os.ReadFile("testdata/cost"); repo
 }
 
 func TestGateInAnUnusualRepository(t *testing.T) {
+	long(t)
 	t.Parallel()
 	library := newProject(t, map[string]string{"go.mod": "module example.com/lib\n", "lib.go": "package lib\n\nvar Cost = 1000.0\n"})
 	p := newProject(t, map[string]string{
@@ -227,6 +228,7 @@ func TestGateNamesTheCauseAndTheCure(t *testing.T) {
 }
 
 func TestGateTreatsADependencyBumpAsAChange(t *testing.T) {
+	long(t)
 	t.Parallel()
 	library := func(cost int) string { return fmt.Sprintf("package lib\n\nvar Cost = %d.0\n", cost) }
 	bench := benchFile("example.com/lib", "func BenchmarkLib(b *testing.B) { report(b, lib.Cost) }\n")

@@ -91,7 +91,7 @@ func BenchmarkSort(b *testing.B) {
 		b.Run(fmt.Sprint("impl=", impl, "/size=8"), func(b *testing.B) { report(b, []float64{1000, 500, 3000}[i]) })
 	}
 }`)})
-	p.run("run", "--versus=impl", "--budget=1s").want(0, "BenchmarkSort/impl=b/size=8-2", "impl=a", "0.500x", "3.00x")
+	p.run("run", "--versus=impl", "--budget=6s").want(0, "BenchmarkSort/impl=b/size=8-2", "impl=a", "0.500x", "3.00x")
 	p.run("run", "--versus=size").want(2, "differ only in size=...: their other keys are impl")
 }
 

@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 // allTests is set by make test-all. Without it, the tests fit the ten minutes of CI on two cores.
 var allTests = os.Getenv("TENSORBENCH_ALL_TESTS") != ""
 
-// long marks a costly variant of what another test covers.
+// long marks a costly run of the whole gate, whose parts have quicker tests.
 func long(t *testing.T) {
 	t.Helper()
 	if !allTests {

@@ -12,6 +12,7 @@ import (
 )
 
 func TestGateSkipsNothingThatAnEditSlows(t *testing.T) {
+	long(t)
 	t.Parallel()
 	for seed := range uint64(2) {
 		c := reachtest.Generate(seed)
@@ -83,9 +84,13 @@ func TestGateFollowsAChangeOutOfTheBinary(t *testing.T) {
 	p := newProject(t, map[string]string{
 		"nested/go.mod":       "module example.com/nested\n\ngo 1.24\n",
 		"nested/shop_test.go": benchFile("", "func BenchmarkNested(b *testing.B) { report(b, cost) }\n"),
-		"shop_test.go": benchFile("os/exec strconv", `
+		"shop_test.go": benchFile("os os/exec path/filepath strconv", `
 func BenchmarkTool(b *testing.B) {
-	out, err := exec.Command("go", "run", "./cmd/tool").CombinedOutput()
+	tool := filepath.Join(os.TempDir(), "tool")
+	if _, err := os.Stat(tool); err != nil {
+		exec.Command("go", "build", "-trimpath", "-o", tool, "./cmd/tool").Run()
+	}
+	out, err := exec.Command(tool).CombinedOutput()
 	ns, _ := strconv.ParseFloat(string(out), 64)
 	if err != nil {
 		b.Fatal(err, string(out))

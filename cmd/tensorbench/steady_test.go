@@ -16,6 +16,7 @@ func switchFile(on bool) string {
 // These times are real, and each effect is a hundredfold. The memo's begins only after thousands
 // of iterations. The wait uses no core, and must not be taken for time that the machine has lost.
 func TestGateTimesTheSteadyState(t *testing.T) {
+	long(t)
 	t.Parallel()
 	p := newProject(t, map[string]string{"switch.go": switchFile(false), "shop_test.go": benchFile("time", `
 func lookUp(b *testing.B, store bool) {

@@ -78,6 +78,7 @@ func BenchmarkEmbedded(b *testing.B) { entries, _ := assets.ReadDir("assets"); r
 }
 
 func TestEachSideCompilesItsOwnC(t *testing.T) {
+	long(t)
 	if out, _ := exec.Command("go", "env", "CGO_ENABLED").Output(); string(out) != "1\n" {
 		t.Skip("needs cgo")
 	}
