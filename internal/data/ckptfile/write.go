@@ -91,15 +91,21 @@ func (d *Draft) Write(ctx context.Context, w io.WriterAt) (*Summary, error) {
 	type block struct{ tensor, index int }
 	var blocks []block
 	sums := make([]blockSums, len(d.Data))
+	size := int64(d.headerSize)
 	for t, data := range d.Data {
+		size += int64(len(data))
 		sums[t] = newBlockSums(len(data))
 		for i := range blockCount(len(data)) {
 			blocks = append(blocks, block{t, i})
 		}
 	}
 
-	// A batch of blocks is prepared on all cores, then written in order.
 	compress := d.manifest.Compression != ""
+	if file, ok := w.(interface{ Reserve(size int64) }); ok && !compress {
+		file.Reserve(size)
+	}
+
+	// A batch of blocks is prepared on all cores, then written in order.
 	compressors := make([]compressor, min(fanout.Workers(len(blocks)), maxCodecs))
 	frames := make([][]byte, 2*len(compressors))
 	storedSizes := make([]int, len(d.Data))

@@ -105,3 +105,6 @@ func (w *diskWriter) WriteAt(p []byte, offset int64) (int, error) {
 	}
 	return n, err
 }
+
+// Reserve allocates the file's blocks in one go, which is quicker than as they are written.
+func (w *diskWriter) Reserve(size int64) { reserve(w.File, size) }

@@ -15,3 +15,8 @@ func startWriting(f *os.File, offset, size int64) error {
 	}
 	return &fs.PathError{Op: "write", Path: f.Name(), Err: err}
 }
+
+// reserve is only a hint. If the disk is full, the writes will say so.
+func reserve(f *os.File, size int64) {
+	_ = unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE, 0, size)
+}
