@@ -9,7 +9,6 @@ import (
 
 	"github.com/tensorbench/tensorbench/internal/data/ckptfile"
 	"github.com/tensorbench/tensorbench/internal/data/fanout"
-	"github.com/tensorbench/tensorbench/internal/data/rawmem"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -118,7 +117,7 @@ func (s *Store) stage(ctx context.Context, data [][]byte) error {
 		total += len(d)
 	}
 	if total > len(s.staging) {
-		s.staging = rawmem.Bytes(total)
+		s.staging = make([]byte, total)
 	}
 	const pieceSize = 4 << 20
 	var pieces [][2][]byte

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tensorbench/tensorbench/internal/data/fanout"
 	"github.com/tensorbench/tensorbench/internal/data/kernel/gradient"
-	"github.com/tensorbench/tensorbench/internal/data/rawmem"
 	"github.com/tensorbench/tensorbench/internal/data/safetensors"
 	"github.com/tensorbench/tensorbench/internal/sys/mmap"
 	"github.com/tensorbench/tensorbench/tensor"
@@ -30,24 +29,15 @@ func (f *File) Load(ctx context.Context, wanted ...Tensor) ([]tensor.Tensor, err
 	}
 	loaded := make([]tensor.Tensor, len(wanted))
 	for i, t := range wanted {
-		if loaded[i], err = uncleared(t); err != nil {
+		if loaded[i], err = tensor.New(t.DType, t.Shape...); err != nil {
 			return nil, err
 		}
+		mmap.AdviseHugePages(loaded[i].Bytes()) // else most of a load's time goes to page faults
 	}
 	if err := f.read(ctx, wanted, blocks, loaded); err != nil {
 		return nil, err
 	}
 	return loaded, nil
-}
-
-// uncleared returns a tensor whose every byte must be written before it is used.
-func uncleared(t Tensor) (tensor.Tensor, error) {
-	if t.DType == tensor.Bool { // its bytes must be valid from the start
-		return tensor.New(t.DType, t.Shape...)
-	}
-	data := rawmem.Bytes(t.Size)
-	mmap.AdviseHugePages(data) // else most of a load's time goes to page faults
-	return tensor.FromBytes(t.DType, data, t.Shape...)
 }
 
 // Fill reads wanted into dst, which has the same types and shapes, and verifies
