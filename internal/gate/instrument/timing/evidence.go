@@ -57,7 +57,7 @@ func (s *series) explainLoss(reading *plan.Reading, log *plan.Log) {
 }
 
 func (s *series) whyOpen(result sequential.Result) string {
-	switch pair := s.cost(sequential.Short); {
+	switch pair := s.cost(sequential.Short) + s.toll(); {
 	case !result.Estimate.Bounded() && pair > time.Second || result.Estimate.N == 0 && pair > time.Second:
 		return fmt.Sprintf("one pair of runs takes %v, so it needs a --budget of about %v to itself", pair.Round(100*time.Millisecond), (12 * pair).Round(time.Second))
 	case result.Overruled:

@@ -71,7 +71,7 @@ func (m *machine) do(job plan.Job, paired bool) *plan.Outcome {
 	for _, f := range m.fakes {
 		run, ok := req.Runs[f.name]
 		if !ok {
-			if req.Siblings && strings.HasPrefix(f.name, req.Function+"/") {
+			if req.Siblings && len(outcome.Names) < len(req.Runs) && strings.HasPrefix(f.name, req.Function+"/") {
 				m.now += m.result(f, side, worker.Run{Iterations: 1}).Wall
 			}
 			continue

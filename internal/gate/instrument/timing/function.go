@@ -14,7 +14,10 @@ const processOverhead = 15 * time.Millisecond
 // function is the cases of one top-level benchmark, and what it has shown of how it must be run.
 type function struct {
 	cases    []*plan.Case  // in the order of running
-	overhead time.Duration // of its last round, beside the pairs
+	overhead time.Duration // of its last round, beside the pairs and the siblings
+	// before is how long all earlier cases take on one side.
+	before map[*plan.Case]time.Duration
+	total  time.Duration
 
 	needsSiblings bool // a benchmark fails without the earlier ones
 	unordered     bool // the order of its benchmarks differs between processes, as with a map
@@ -31,10 +34,13 @@ func groupByFunction(cases []*plan.Case) map[*plan.Case]*function {
 	for _, c := range cases {
 		k := key{c.Package, [2]string{c.Function(plan.Base), c.Function(plan.Head)}}
 		if byKey[k] == nil {
-			byKey[k] = &function{overhead: processOverhead}
+			byKey[k] = &function{overhead: processOverhead, before: map[*plan.Case]time.Duration{}}
 		}
 		f := byKey[k]
 		byCase[c], f.cases = f, append(f.cases, c)
+		if f.before[c] = f.total; c.First[plan.Head] != nil {
+			f.total += c.First[plan.Head].Wall
+		}
 		for side, first := range c.First {
 			if c.Broken || first == nil && (c.Failure != "" || c.Slow > 0) {
 				f.broken[side] = append(f.broken[side], c.Names[side])
@@ -49,13 +55,25 @@ func groupByFunction(cases []*plan.Case) map[*plan.Case]*function {
 func (f *function) wantsSiblings(batch []wish) bool {
 	var own time.Duration
 	for _, w := range batch {
-		// Where only the setup is reached, the changed code may be in a sibling. Leaving that out would clear any suspect.
-		if f.needsSiblings || w.lead > 0 || w.reference[plan.Head] == nil || w.Reach == plan.Setup && w.need.Size > 0 {
+		if w.mustFollowSiblings() {
 			return true
 		}
 		own += w.price
 	}
 	return f.siblingCost(batch) <= max(own/10, processOverhead/2)
+}
+
+func (s *series) mustFollowSiblings() bool {
+	// Where only the setup is reached, the changed code may be in a sibling. Leaving that out would clear any suspect.
+	return s.function.needsSiblings || s.lead > 0 || s.reference[plan.Head] == nil || s.Reach == plan.Setup && s.need.Size > 0
+}
+
+// toll returns what its next pair must pay for the earlier benchmarks, if it runs without other pairs.
+func (s *series) toll() time.Duration {
+	if !s.mustFollowSiblings() {
+		return 0
+	}
+	return 2 * s.function.before[s.Case]
 }
 
 // siblingCost returns how long the earlier benchmarks take on one side.

@@ -57,7 +57,7 @@ func pick(all []*series, left, total time.Duration) []wish {
 	var wishes []wish
 	for _, s := range all {
 		w := s.wish(left, doubts)
-		if w.rank == unscreened && s.Reach == plan.Setup && onSetup+w.price > total/4 {
+		if w.rank == unscreened && s.Reach == plan.Setup && onSetup+w.price+s.toll() > total/4 {
 			w.rank = open
 		} else if w.rank == unscreened && left < total/3 {
 			w.rank = opening // the rest is kept for the suspects so far
@@ -69,11 +69,11 @@ func pick(all []*series, left, total time.Duration) []wish {
 	if len(wishes) == 0 {
 		return nil
 	}
-	return fill(slices.MinFunc(wishes, compareWishes), wishes, left)
+	return fill(slices.MinFunc(wishes, compareWishes), wishes, left, total)
 }
 
 // fill adds wishes to the first until the start of the processes is a small part of the round.
-func fill(first wish, wishes []wish, left time.Duration) []wish {
+func fill(first wish, wishes []wish, left, total time.Duration) []wish {
 	wishes = slices.DeleteFunc(wishes, func(w wish) bool {
 		return w.series == first.series || w.function != first.function || w.length != first.length || first.function.unordered || w.lead > 0 && first.lead == 0
 	})
@@ -83,10 +83,14 @@ func fill(first wish, wishes []wish, left time.Duration) []wish {
 	if first.rank == unscreened {
 		room = left / 2 // another round would run these again, as siblings
 	}
+	if first.Reach == plan.Setup {
+		room = min(room, total/8) // screens get a quarter in all, and a first price can be half the truth
+	}
 	for _, w := range wishes {
 		// One that is less urgent joins only while the start is most of the round.
 		lessUrgent := w.rank != first.rank || w.rank == suspected && w.order > first.order/2 || w.rank == open && w.order > 2*first.order
-		if price += w.price; price > room || lessUrgent && (price > overhead || first.rank == unscreened) {
+		// A later one brings more siblings with it.
+		if price += w.price; price+max(w.toll()-first.toll(), 0) > min(room, left-overhead) || lessUrgent && (price > overhead || first.rank == unscreened) {
 			break
 		}
 		batch = append(batch, w)
@@ -113,7 +117,7 @@ func (s *series) wish(left time.Duration, doubts int) wish {
 	case s.failure != "":
 		w.rank = finished
 	case !s.screened && !s.cleared() && s.lead == 0:
-		w.rank, w.order = unscreened, w.price.Seconds()
+		w.rank, w.order = unscreened, (w.price + s.toll()).Seconds()
 		if s.Reach == plan.Setup {
 			w.order += 1e6
 		}
@@ -135,7 +139,7 @@ func (s *series) wish(left time.Duration, doubts int) wish {
 			w.rank = finished
 		}
 	case s.isSuspect(left):
-		w.rank, w.order = suspected, -s.need.Size/(1+s.lead.Seconds())
+		w.rank, w.order = suspected, -s.need.Size/(1+max(s.lead, s.toll()).Seconds())
 	case pairs < openingPairs && s.spent+w.price+s.lead < s.share/2, s.Reach == plan.Setup && pairs < 2*sequential.FirstLook:
 		w.rank, w.order = opening, float64(pairs)
 	default:
@@ -158,7 +162,12 @@ func (s *series) nextLength(left time.Duration, doubts int) sequential.Length {
 }
 
 // overhead returns what a round of it costs beside the pairs.
-func (s *series) overhead() time.Duration { return max(s.function.overhead, s.lead) }
+func (s *series) overhead() time.Duration {
+	if s.lead > 0 {
+		return max(s.function.overhead, s.lead)
+	}
+	return s.function.overhead + s.toll()
+}
 
 // toVerdict returns about how much more time it would take to settle one of its open rows.
 func (s *series) toVerdict() time.Duration {

@@ -55,9 +55,12 @@ func (r *run) round(ctx context.Context, batch []wish) (err error) {
 		w.take(w.length, layout, [2]worker.Run{runs[plan.Base][w.Case], runs[plan.Head][w.Case]}, results)
 	}
 	overhead = max(overhead, processOverhead)
-	if siblings && batch[0].lead > 0 {
+	switch {
+	case siblings && batch[0].lead > 0:
 		batch[0].lead = overhead
-	} else {
+	case siblings:
+		f.overhead = max(overhead-2*f.siblingCost(batch), processOverhead)
+	default:
 		f.overhead = overhead
 	}
 	for _, w := range batch {

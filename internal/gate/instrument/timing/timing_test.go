@@ -162,3 +162,18 @@ func TestFailures(t *testing.T) {
 		t.Errorf("warnings: %q", warnings)
 	}
 }
+
+// As in roaring: the first pair of a late sub-benchmark runs all earlier ones, which takes longer than the budget.
+func TestDearSiblingsDoNotStarveTheOthers(t *testing.T) {
+	for _, reach := range []plan.Reach{plan.Setup, plan.Timed} {
+		fakes := []fake{{name: "BenchmarkQuick", ratio: 1.4, noise: 0.02}, {name: "BenchmarkFamily/first", ratio: 1.4, noise: 0.02}}
+		for i := range 12 {
+			fakes = append(fakes,
+				fake{name: fmt.Sprint("BenchmarkFamily/large", i), op: 3 * time.Second, reach: reach},
+				fake{name: fmt.Sprint("BenchmarkFamily/small", i), reach: reach, noise: 0.02})
+		}
+		m := measure(t, 1, time.Minute, fakes...)
+		m.want(t, "BenchmarkQuick", rule.Regressed)
+		m.want(t, "BenchmarkFamily/first", rule.Regressed)
+	}
+}
