@@ -61,6 +61,8 @@ func pick(all []*series, left, total time.Duration) []wish {
 			w.rank = open
 		} else if w.rank == unscreened && left < total/3 {
 			w.rank = opening // the rest is kept for the suspects so far
+		} else if w.rank < shortened && s.isDearHunch(total) {
+			w.rank, w.order = open, 1e6+w.price.Seconds()
 		}
 		if w.rank != finished && w.price+s.overhead() <= left && (w.rank != screened || onSetup+w.price < total/4) {
 			wishes = append(wishes, w)
@@ -106,6 +108,13 @@ func (s *series) isSuspect(left time.Duration) bool {
 		chance = nearlySure
 	}
 	return s.need.Size > 0 && (pairs < 2 || s.need.Chance >= chance && (pairs < mostPairs || s.need.Long)) && s.spent < left
+}
+
+// isDearHunch reports whether only its setup is reached, its screen shows little, and another pair costs much.
+// That is nearly always noise, so it waits for the benchmarks that time the change.
+func (s *series) isDearHunch(total time.Duration) bool {
+	const little = 0.25
+	return s.Reach == plan.Setup && s.screened && s.need.Size < little && s.cost(sequential.Short)+s.overhead() > total/60
 }
 
 func (s *series) wish(left time.Duration, doubts int) wish {

@@ -177,3 +177,14 @@ func TestDearSiblingsDoNotStarveTheOthers(t *testing.T) {
 		m.want(t, "BenchmarkFamily/first", rule.Regressed)
 	}
 }
+
+func TestANoisyScreenWithDearSiblingsWaitsForTheTimedRows(t *testing.T) {
+	for seed := range uint64(10) {
+		fakes := []fake{{name: "BenchmarkTimed", ratio: 1.06, noise: 0.06}, {name: "BenchmarkFamily/fill", op: 2 * time.Second, reach: plan.Unreached}}
+		for _, f := range suite(8, "BenchmarkFamily/case%d", 0.08) {
+			f.reach = plan.Setup
+			fakes = append(fakes, f)
+		}
+		measure(t, seed, time.Minute, fakes...).want(t, "BenchmarkTimed", rule.Regressed)
+	}
+}
