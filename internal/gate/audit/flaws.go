@@ -127,8 +127,11 @@ func (a *Auditor) checkFlat(ctx context.Context, s *subject) error {
 // checkGrowth wants two steep steps in a row, since a cache that fills or a first collection makes one.
 func (a *Auditor) checkGrowth(ctx context.Context, s *subject) error {
 	const steep, length = 1.6, 400 * time.Millisecond
-	small, n := s.points[len(s.points)-1], s.top.Iterations
-	if small == s.top || s.top.Timed.Seconds()/float64(n) < 2*small.Timed.Seconds()/float64(small.Iterations) {
+	n := s.top.Iterations
+	// Any shorter run will do, since a busy machine can spoil one.
+	if !slices.ContainsFunc(s.points, func(small *plan.Result) bool {
+		return s.top.Timed.Seconds()/float64(n) >= 2*small.Timed.Seconds()/float64(small.Iterations)
+	}) {
 		return nil
 	}
 	n = max(int(min(float64(n)*math.Sqrt(length.Seconds()/s.top.Wall.Seconds()), mostIterations))/16, 2)
