@@ -125,8 +125,9 @@ func (a *Auditor) checkFlat(ctx context.Context, s *subject) error {
 }
 
 // checkGrowth wants two steep steps in a row, since a cache that fills or a first collection makes one.
+// A busy machine interrupts long runs more than short ones, which can look like two steps of 2.
 func (a *Auditor) checkGrowth(ctx context.Context, s *subject) error {
-	const steep, length = 1.6, 400 * time.Millisecond
+	const steep, length = 2.5, 400 * time.Millisecond
 	n := s.top.Iterations
 	// Any shorter run will do, since a busy machine can spoil one.
 	if !slices.ContainsFunc(s.points, func(small *plan.Result) bool {

@@ -102,7 +102,8 @@ func (a *Auditor) checkLoops(ctx context.Context) (map[*subject]record.Place, er
 				places[s] = a.placeOf(b.File, b.First)
 			}
 		}
-		if s.kind == "" && len(loops) == 1 && loops[0].works {
+		// An empty loop is often noisy too, and that is not its real flaw.
+		if (s.kind == "" || s.kind == TooNoisy && s.top.Values[rule.Time] < quick) && len(loops) == 1 && loops[0].works {
 			var empty bool
 			if empty, err = a.Tracer.CountsOnly(ctx, s.Package.Targets[plan.Head], loops[0].Span); empty {
 				s.flag(CompiledAway, "the compiler has removed the body of this loop, so its %.2gns are the loop's own: use for b.Loop(), or store the result in a package's variable",

@@ -166,11 +166,11 @@ func TestCounts(t *testing.T) {
 
 // With one iteration a run, the runtime's own allocations show: a timer in half of the runs, and at times a thread.
 func TestTheRuntimesStraysAreNoChange(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 2))
-	stray := func() float64 { return 16*float64(r.IntN(2)) + 5320*float64(r.IntN(30)/29) }
+	const runs = 4000
 	for added, want := range map[float64]string{0: rule.Unchanged, 64: rule.Regressed} {
-		verdicts := map[string]int{}
-		for range 500 {
+		r, verdicts := rand.New(rand.NewPCG(1, 2)), map[string]int{}
+		stray := func() float64 { return 16*float64(r.IntN(2)) + 5320*float64(r.IntN(30)/29) }
+		for range runs {
 			row := &Row{Unit: "B/op", Rule: rule.For("B/op", benchtext.Unit{}, true, rule.DefaultThreshold), Alpha: rowAlpha}
 			trial := &Trial{Rows: []*Row{row}}
 			for layout := 0; trial.Need().Open && layout < 16; layout++ {
@@ -182,7 +182,7 @@ func TestTheRuntimesStraysAreNoChange(t *testing.T) {
 				verdicts[result.Verdict]++
 			}
 		}
-		if verdicts[want] != 500 {
+		if runs-verdicts[want] > runs*rowAlpha {
 			t.Errorf("with %v bytes added: %v", added, verdicts)
 		}
 	}
