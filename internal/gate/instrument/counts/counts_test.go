@@ -86,6 +86,7 @@ func TestCountsThatVaryRaiseNoAlarm(t *testing.T) {
 		"a rare level": func() float64 { return 1000 + 100*float64(random.IntN(10)/9) },
 		"two levels":   func() float64 { return 1000 + 100*float64(random.IntN(2)) },
 	} {
+		random = rand.New(rand.NewPCG(1, 2)) // or the map's order would choose the samples
 		alarms := 0
 		for range 200 {
 			if measure(t, func(plan.Job, int) float64 { return draw() }).Verdict == rule.Regressed {
@@ -96,6 +97,7 @@ func TestCountsThatVaryRaiseNoAlarm(t *testing.T) {
 			t.Errorf("%s: %d false alarms in 200 runs", name, alarms)
 		}
 	}
+	random = rand.New(rand.NewPCG(1, 2))
 	if row := measure(t, func(_ plan.Job, side int) float64 { return 1000 + 200*float64(side) + 20*random.NormFloat64() }); row.Verdict != rule.Regressed || row.CI[0] > 0.2 || row.CI[1] < 0.2 {
 		t.Errorf("20%% more gave %s, within %v", row.Verdict, row.CI)
 	}
