@@ -10,9 +10,9 @@ SUITES := ./benchmarks/suites
 build:
 	go build -o bin/ ./cmd/tensorbench
 
-# make lint runs go vet. The tests of the whole gate mostly wait for a clock, so they can share the cores.
+# make lint runs go vet.
 test:
-	go test -vet=off -parallel 4 ./...
+	go test -vet=off ./...
 	go -C examples/gomlx test -vet=off .
 
 test-all:
