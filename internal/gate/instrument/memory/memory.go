@@ -43,7 +43,7 @@ type trial struct {
 	ops     int  // of each search for leaks in a plain benchmark
 	// These two are set if it does not run without.
 	allCores, siblings bool
-	faults             int // of the runtime
+	faults             int // of the runtime, in a row
 
 	leftovers    map[string]leftover // by unit
 	rounds       []round

@@ -103,6 +103,9 @@ func (in *Instrument) findNativeSites(ctx context.Context, t *trial) error {
 // runtimeFault is a rare crash of Go itself while its collector holds back all goroutines. The benchmark is not to blame.
 const runtimeFault = "fatal error: checkdead: runnable g"
 
+// mostFaults is how many of those in a row are tried again. They come in bursts.
+const mostFaults = 10
+
 // probe does the passes in one new process. The pass "" is a plain run, in which package benchmarks measures by itself.
 func (in *Instrument) probe(ctx context.Context, t *trial, side, layout int, limit time.Duration, passes ...string) ([]*memprobe.Report, error) {
 	// A request is many runs, and ctx ends it in time.
@@ -127,8 +130,9 @@ func (in *Instrument) probe(ctx context.Context, t *trial, side, layout int, lim
 	case err != nil:
 		return nil, err
 	case outcome.Results[name] != nil && !outcome.Troubled():
+		t.faults = 0
 		return outcome.Memory, nil
-	case strings.Contains(outcome.Trouble(), runtimeFault) && t.faults < 3:
+	case strings.Contains(outcome.Trouble(), runtimeFault) && t.faults < mostFaults:
 		t.faults++
 	case !outcome.Troubled() && heap && !t.allCores:
 		t.allCores = true // its name may hold GOMAXPROCS, or it may skip on one core
