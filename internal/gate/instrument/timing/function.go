@@ -17,7 +17,6 @@ type function struct {
 	overhead time.Duration // of its last round, beside the pairs and the siblings
 	// before is how long all earlier cases take on one side.
 	before map[*plan.Case]time.Duration
-	total  time.Duration
 
 	needsSiblings bool // a benchmark fails without the earlier ones
 	unordered     bool // the order of its benchmarks differs between processes, as with a map
@@ -31,6 +30,7 @@ func groupByFunction(cases []*plan.Case) map[*plan.Case]*function {
 		names [2]string
 	}
 	byKey, byCase := map[key]*function{}, map[*plan.Case]*function{}
+	elapsed := map[*function]time.Duration{}
 	for _, c := range cases {
 		k := key{c.Package, [2]string{c.Function(plan.Base), c.Function(plan.Head)}}
 		if byKey[k] == nil {
@@ -38,8 +38,8 @@ func groupByFunction(cases []*plan.Case) map[*plan.Case]*function {
 		}
 		f := byKey[k]
 		byCase[c], f.cases = f, append(f.cases, c)
-		if f.before[c] = f.total; c.First[plan.Head] != nil {
-			f.total += c.First[plan.Head].Wall
+		if f.before[c] = elapsed[f]; c.First[plan.Head] != nil {
+			elapsed[f] += c.First[plan.Head].Wall
 		}
 		for side, first := range c.First {
 			if c.Broken || first == nil && (c.Failure != "" || c.Slow > 0) {

@@ -13,6 +13,9 @@ import (
 // Once it has spent its share of the budget, that takes nearlySure.
 const likely, nearlySure = 0.85, 0.97
 
+// pastAll, added to an order or taken from it, moves a wish behind or before the others of its rank.
+const pastAll = 1e6
+
 // The ranks of a series, from the most urgent.
 const (
 	unscreened = iota
@@ -62,7 +65,7 @@ func pick(all []*series, left, total time.Duration) []wish {
 		} else if w.rank == unscreened && left < total/3 {
 			w.rank = opening // the rest is kept for the suspects so far
 		} else if w.rank < shortened && s.isDearHunch(total) {
-			w.rank, w.order = open, 1e6+w.price.Seconds()
+			w.rank, w.order = open, pastAll+w.price.Seconds()
 		}
 		if w.rank != finished && w.price+s.overhead() <= left && (w.rank != screened || onSetup+w.price < total/4) {
 			wishes = append(wishes, w)
@@ -128,14 +131,14 @@ func (s *series) wish(left time.Duration, doubts int) wish {
 	case !s.screened && !s.cleared() && s.lead == 0:
 		w.rank, w.order = unscreened, (w.price + s.toll()).Seconds()
 		if s.Reach == plan.Setup {
-			w.order += 1e6
+			w.order += pastAll
 		}
 	case s.exhaustive:
 		w.rank, w.order = open, s.spent.Seconds()
 	case !s.need.Open:
 		w.rank, w.order, w.length, w.price = shortened, w.price.Seconds(), sequential.Full, s.cost(sequential.Full)
 		if s.trial.Changed() {
-			w.order -= 1e6
+			w.order -= pastAll
 		}
 		// There must be time for more, should this pair disagree.
 		if s.trial.Rounds(sequential.Full) > 0 || 3*w.price > left || s.Reach == plan.Setup && !s.trial.Changed() {

@@ -49,7 +49,7 @@ func (r *run) round(ctx context.Context, batch []wish) (err error) {
 		own := results[plan.Base].Wall + results[plan.Head].Wall + turnOverhead
 		w.spent, overhead = w.spent+own, overhead-own
 		if !w.likeReference(results, siblings) {
-			w.lead = 2 * f.siblingCost([]wish{w})
+			w.lead = 2 * f.before[w.Case]
 			continue
 		}
 		w.take(w.length, layout, [2]worker.Run{runs[plan.Base][w.Case], runs[plan.Head][w.Case]}, results)
