@@ -73,18 +73,18 @@ func TestImportsPointDown(t *testing.T) {
 	}
 }
 
-func TestStagesMeetOnlyInThePlan(t *testing.T) {
+func TestStagesMeetOnlyInThePlanAndTheBench(t *testing.T) {
 	stageOf := func(pkg string) string {
 		rest, ok := strings.CutPrefix(strings.TrimPrefix(pkg, "./"), "internal/gate/")
 		if !ok {
 			return ""
 		}
-		stage, _, _ := strings.Cut(strings.TrimPrefix(rest, "instrument/"), "/")
+		stage, _, _ := strings.Cut(rest, "/")
 		return stage
 	}
 	for pkg, deps := range dependencies(t) {
 		for _, dep := range deps {
-			if from, to := stageOf(pkg), stageOf(dep); from != "" && to != "" && to != from && to != "plan" {
+			if from, to := stageOf(pkg), stageOf(dep); from != "" && to != "" && to != from && to != "plan" && to != "bench" {
 				t.Errorf("the stage %s imports the stage %s", pkg, dep)
 			}
 		}

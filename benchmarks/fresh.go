@@ -49,7 +49,12 @@ func (b *batch[In]) refill() []In {
 
 func loopFresh[In, Out any](b *testing.B, w Benchmarkable[In, Out], batch *batch[In]) error {
 	ready, next := batch.inputs, 0
+	tick, end := turns(b)
+	left := 0
 	for b.Loop() {
+		if left--; left < 0 {
+			left = tick()
+		}
 		if next == len(ready) {
 			b.StopTimer()
 			ready, next = batch.refill(), 0
@@ -62,5 +67,6 @@ func loopFresh[In, Out any](b *testing.B, w Benchmarkable[In, Out], batch *batch
 		_ = out
 		next++
 	}
+	end(left)
 	return nil
 }

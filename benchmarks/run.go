@@ -1,7 +1,9 @@
 package benchmarks
 
 import (
+	"flag"
 	"fmt"
+	"math"
 	"os"
 	"testing"
 )
@@ -72,14 +74,36 @@ func benchmark[In, Out any](b *testing.B, j job[In, Out]) {
 
 // loop is the timed part. The compiler keeps the results of calls in a b.Loop body alive.
 func loop[In, Out any](b *testing.B, w Benchmarkable[In, Out], in In) error {
+	tick, end := turns(b)
+	left := 0
 	for b.Loop() {
+		if left--; left < 0 {
+			left = tick()
+		}
 		out, err := w.Run(in)
 		if err != nil {
 			return err
 		}
 		_ = out
 	}
+	end(left)
 	return nil
+}
+
+// gateHook is the value of a flag that the gate adds to a test binary.
+type gateHook interface {
+	Turns(*testing.B) (tick func() int, end func(left int))
+}
+
+// turns lets the gate's two sides hand over between iterations, as it cannot rewrite this package like a test file.
+// A call of tick returns after how many more iterations the next is due.
+func turns(b *testing.B) (tick func() int, end func(left int)) {
+	if f := flag.Lookup("tensorbench.turns"); f != nil {
+		if hook, ok := f.Value.(gateHook); ok {
+			return hook.Turns(b)
+		}
+	}
+	return func() int { return math.MaxInt }, func(int) {}
 }
 
 // job is a workload at one size and variant.

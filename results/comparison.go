@@ -8,7 +8,7 @@ const (
 	// Regressed and Improved mean that the interval excludes zero and the estimate is past the threshold.
 	Regressed Verdict = "regressed"
 	Improved  Verdict = "improved"
-	// Unchanged means that the interval rules out a change past the threshold.
+	// Unchanged means that the interval rules out a slowdown past the threshold.
 	Unchanged Verdict = "unchanged"
 	// Inconclusive means that the samples show neither.
 	Inconclusive Verdict = "inconclusive"
@@ -63,8 +63,11 @@ type Row struct {
 	Head *float64 `json:"head"`
 	// Change is Head/Base - 1.
 	Change *float64 `json:"change"`
-	// CI bounds Change. All intervals of a comparison hold together with 95% confidence.
+	// CI bounds Change. Its level is that at which the row was judged.
 	CI *[2]float64 `json:"ci"`
+	// Bound is the largest slowdown that the samples do not rule out, one-sided with at least 95% confidence.
+	// It is a share of Base, and positive for a change to the worse, whichever way the unit runs.
+	Bound *float64 `json:"bound"`
 	// P is the p-value of "no change" for this row alone.
 	P *float64 `json:"p"`
 	// N is the number of samples on the side that has fewer.

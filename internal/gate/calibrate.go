@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 
+	"github.com/tensorbench/tensorbench/internal/gate/sample"
 	"github.com/tensorbench/tensorbench/internal/gate/snapshot"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
@@ -14,9 +15,12 @@ import (
 func Calibrate(ctx context.Context, opts Options) (c *results.Comparison, err error) {
 	opts.All = true
 	err = open(ctx, opts, snapshot.OfItself, func(g *gate) error {
-		timing := g.timing()
-		timing.Exhaustive = true
-		findings, err := g.measure(ctx, timing)
+		g.builder.Apart = true
+		findings, err := g.measureWith(ctx, func(s *sampling) *sample.Sampler {
+			sampler := s.timing(g.Budget)
+			sampler.Exhaustive = true
+			return sampler
+		})
 		var rows []results.Row
 		for _, f := range findings {
 			for i, row := range f.rows {

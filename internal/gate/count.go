@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math"
 
-	"github.com/tensorbench/tensorbench/internal/gate/instrument/counts"
+	"github.com/tensorbench/tensorbench/internal/gate/bench/counter"
+	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/gate/sample"
 	"github.com/tensorbench/tensorbench/internal/gate/snapshot"
-	"github.com/tensorbench/tensorbench/internal/gate/workers/counter"
 	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
@@ -23,19 +25,13 @@ func (g *gate) chooseCounter() (err error) {
 	return err
 }
 
-func (g *gate) counts() *counts.Instrument {
-	return &counts.Instrument{Request: g.Request, Counter: g.Counter, Workers: g.pool, Log: g.log}
-}
-
 // Count counts the instructions of each benchmark in the working tree, in so many processes.
 // It returns benchmark text, in which one that could not be counted has failed.
 func Count(ctx context.Context, opts Options, repeats int) ([]byte, error) {
 	var text bytes.Buffer
 	opts.All, opts.NoPolicy = true, true
 	err := open(ctx, opts, snapshot.OfItself, func(g *gate) error {
-		instrument := g.counts()
-		instrument.Repeats = repeats
-		findings, err := g.measure(ctx, instrument)
+		findings, err := g.count(ctx, repeats)
 		fmt.Fprintf(&text, "%s: %s\n", benchtext.CounterKey, g.Counter)
 		for i, f := range findings {
 			if i == 0 || f.Package != findings[i-1].Package {
@@ -46,6 +42,18 @@ func Count(ctx context.Context, opts Options, repeats int) ([]byte, error) {
 		return err
 	})
 	return text.Bytes(), err
+}
+
+// count has no budget, and runs only the head.
+func (g *gate) count(ctx context.Context, repeats int) ([]*finding, error) {
+	for _, p := range g.catalog.Benchmarks {
+		p.Targets[plan.Base], p.Total = nil, true
+	}
+	return g.measureWith(ctx, func(s *sampling) *sample.Sampler {
+		sampler := s.counts(plan.Seconds(math.Inf(1)))
+		sampler.Singles = repeats
+		return sampler
+	})
 }
 
 func (f *finding) writeCounts(out *bytes.Buffer) {

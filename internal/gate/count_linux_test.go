@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tensorbench/tensorbench/internal/gate/bench/counter"
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/gate/snapshot"
-	"github.com/tensorbench/tensorbench/internal/gate/workers/counter"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
 
@@ -59,9 +59,8 @@ func TestPerfCountsTheTimedPart(t *testing.T) {
 	var findings []*finding
 	opts := Options{Request: plan.Request{Dir: dir, Bench: "."}, All: true, Budget: time.Minute}
 	err := open(t.Context(), opts, snapshot.OfItself, func(g *gate) (err error) {
-		instrument := g.counts()
-		instrument.Counter, instrument.Repeats = counter.PageFaults, 3
-		findings, err = g.measure(t.Context(), instrument)
+		g.Counter = counter.PageFaults
+		findings, err = g.count(t.Context(), 3)
 		return err
 	})
 	if err != nil && (strings.Contains(err.Error(), "perf_event_open") || strings.Contains(err.Error(), "ptrace")) {

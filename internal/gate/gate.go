@@ -6,10 +6,10 @@
 //	equalwork   gives both sides one version of each benchmark that the change edits
 //	coverage    finds the edited functions that no benchmark executes
 //	standin     finds tests that execute those, if they are asked for
-//	instrument  measures the benchmarks and tests: counts and memory if they are asked for, and then timing
+//	sample      measures the benchmarks and tests: counts and memory if they are asked for, and then timing
 //	explain     profiles what has regressed
 //
-// They share build, which makes binaries, and workers, which runs them.
+// They share build, which makes binaries, and bench, which runs them.
 // Package verdict turns their evidence into rows.
 package gate
 
@@ -19,15 +19,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tensorbench/tensorbench/internal/gate/bench/process"
 	"github.com/tensorbench/tensorbench/internal/gate/build"
 	"github.com/tensorbench/tensorbench/internal/gate/catalog"
 	"github.com/tensorbench/tensorbench/internal/gate/coverage"
-	"github.com/tensorbench/tensorbench/internal/gate/instrument/memory"
-	"github.com/tensorbench/tensorbench/internal/gate/instrument/timing"
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/gate/reach"
 	"github.com/tensorbench/tensorbench/internal/gate/snapshot"
-	"github.com/tensorbench/tensorbench/internal/gate/workers"
 	"github.com/tensorbench/tensorbench/internal/sys/checkout"
 	"github.com/tensorbench/tensorbench/internal/sys/proc"
 	"github.com/tensorbench/tensorbench/internal/sys/scratch"
@@ -79,7 +77,7 @@ type gate struct {
 	catalog  *plan.Catalog
 	builder  *build.Builder
 	tracer   *coverage.Tracer
-	pool     *workers.Pool
+	pool     *process.Pool
 	ignoring bool // the policy has left out a benchmark
 }
 
@@ -111,10 +109,11 @@ func (g *gate) decide(ctx context.Context) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	findings, err := g.sample(ctx, cases, g.allowance(), g.instruments())
-	if err != nil {
+	sampling := g.newSampling(cases)
+	if err := sampling.measure(ctx, g.Budget, g.Memory); err != nil {
 		return nil, err
 	}
+	findings := sampling.findings()
 	tests, err := g.compareTests(ctx, coverage)
 	all := slices.Concat(findings, tests)
 	if err == nil {
@@ -127,17 +126,6 @@ func (g *gate) decide(ctx context.Context) (*Outcome, error) {
 	outcome := &Outcome{g.record(run, all), g.text(findings)}
 	g.addCoverage(outcome.Record, coverage, tests)
 	return outcome, nil
-}
-
-// instruments are in the order of running. Timing is last, as it takes all of the budget that is left.
-func (g *gate) instruments() (list []plan.Instrument) {
-	if g.Counter != "" {
-		list = append(list, g.counts())
-	}
-	if g.Memory {
-		list = append(list, &memory.Instrument{Request: g.Request, Snapshot: g.snapshot, Workers: g.pool, Builder: g.builder, Log: g.log})
-	}
-	return append(list, g.timing())
 }
 
 type snapshotter func(context.Context, *checkout.Repo, plan.Request, string, *plan.Log) (*plan.Snapshot, error)
@@ -171,14 +159,10 @@ func open(ctx context.Context, opts Options, take snapshotter, work func(*gate) 
 	}
 	g.catalog.Benchmarks, g.catalog.Tests = keepFunctions(g.catalog.Benchmarks, g.heeds), keepFunctions(g.catalog.Tests, g.heeds)
 	g.builder = build.New(slices.Concat(g.catalog.Benchmarks, g.catalog.Tests), g.BuildFlags, g.snapshot.Changes)
-	g.pool = &workers.Pool{Builder: g.builder, Clock: g.clock, Log: g.log, Short: g.Short}
+	g.pool = &process.Pool{Builder: g.builder, Clock: g.clock, Log: g.log, Short: g.Short}
 	defer g.pool.Close()
 	g.tracer = &coverage.Tracer{Snapshot: g.snapshot, Builder: g.builder, Workers: g.pool, Log: g.log, Bench: g.Bench}
 	return work(g)
-}
-
-func (g *gate) timing() *timing.Instrument {
-	return &timing.Instrument{Workers: g.pool, Builder: g.builder, Log: g.log, Bench: g.Bench, Timeout: g.Timeout}
 }
 
 func (g *gate) finder() *reach.Finder {
@@ -200,33 +184,4 @@ func (g *gate) find(ctx context.Context) ([]*plan.Case, error) {
 		err = g.nothingRan()
 	}
 	return cases, err
-}
-
-func (g *gate) allowance() plan.Allowance {
-	allowed := plan.Allowance{Budget: &plan.Budget{Clock: g.clock, Total: g.Budget}, Alpha: rule.Alpha, Rule: g.ruleFor}
-	if g.Shard != nil {
-		allowed.Alpha /= float64(g.Shard.Count)
-	}
-	return allowed
-}
-
-// sample returns the findings of this shard's cases.
-func (g *gate) sample(ctx context.Context, cases []*plan.Case, allowed plan.Allowance, instruments []plan.Instrument) (_ []*finding, err error) {
-	evidence := make([]map[*plan.Case]*plan.Evidence, len(instruments))
-	for i, instrument := range instruments {
-		if evidence[i], err = instrument.Measure(ctx, cases, allowed); err != nil {
-			return nil, err
-		}
-	}
-	slices.Reverse(evidence) // the rows of time come first
-	return g.judge(cases, evidence), nil
-}
-
-// measure finds the cases, and samples them with one instrument.
-func (g *gate) measure(ctx context.Context, instrument plan.Instrument) ([]*finding, error) {
-	cases, err := g.find(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return g.sample(ctx, cases, g.allowance(), []plan.Instrument{instrument})
 }

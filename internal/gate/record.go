@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tensorbench/tensorbench/internal/gate/bench/process"
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
-	"github.com/tensorbench/tensorbench/internal/gate/workers"
 	"github.com/tensorbench/tensorbench/internal/sys/checkout"
 	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 	"github.com/tensorbench/tensorbench/internal/verdict/policy"
@@ -116,7 +116,7 @@ func (g *gate) machine() map[string][]string {
 	if printed := g.pool.Machine(); printed != nil {
 		return printed
 	}
-	return workers.ThisMachine()
+	return process.ThisMachine()
 }
 
 // detail returns the evidence behind one of the rows.

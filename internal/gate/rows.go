@@ -17,7 +17,7 @@ import (
 
 const allowRemovedHint = "; if that is intended, pass --allow-removed or declare it in " + policy.FileName
 
-// finding is what all instruments have found about one case. Its readings, rows and explanations have one entry for each unit.
+// finding is what all meters have found about one case. Its readings, rows and explanations have one entry for each unit.
 type finding struct {
 	*plan.Case
 	printed      string // its name, with the -N suffix
@@ -74,7 +74,7 @@ func (g *gate) judge(cases []*plan.Case, evidence []map[*plan.Case]*plan.Evidenc
 	return findings
 }
 
-// complete returns a reading for each unit of the case, also for those that no instrument has measured.
+// complete returns a reading for each unit of the case, also for those that no meter has measured.
 func (g *gate) complete(f *finding) (readings []plan.Reading) {
 	whole := verdict.Evidence{Unit: rule.Time, Rule: rule.Rule{Gated: true}}
 	switch {

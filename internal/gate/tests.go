@@ -23,24 +23,20 @@ func (g *gate) compareTests(ctx context.Context, c covered) ([]*finding, error) 
 	if err != nil || len(cases) == 0 {
 		return nil, err
 	}
-	timing := g.timing()
-	timing.Bench = "."
-	instruments := []plan.Instrument{timing}
-	if g.Counter != "" {
-		counts := g.counts()
-		counts.Bench = "."
-		instruments = []plan.Instrument{counts, timing}
+	sampling := g.newSampling(cases)
+	sampling.suite.Pattern, sampling.alpha = ".", rule.TestAlpha
+	if err := sampling.measure(ctx, g.Budget/2, false); err != nil {
+		return nil, err
 	}
-	findings, err := g.sample(ctx, cases, plan.Allowance{Budget: &plan.Budget{Clock: g.clock, Total: g.Budget / 2}, Alpha: rule.TestAlpha, Rule: g.ruleFor}, instruments)
 	var kept []*finding
-	for _, f := range findings {
+	for _, f := range sampling.findings() {
 		if f.failure == "" {
 			kept = append(kept, f)
 		} else {
 			g.log.Warn("%s of %s is left out, as it fails when it is run often: %s", f.Name(), f.Package.Path, plan.FirstLines(f.failure, 1))
 		}
 	}
-	return kept, err
+	return kept, nil
 }
 
 // describeTest says what the rows of a test have measured.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/gate/snapshot"
@@ -26,14 +27,14 @@ func Versus(ctx context.Context, opts Options, key string) (v *record.Versus, er
 		}
 		v = &record.Versus{Schema: 1, Key: key}
 		for _, heat := range heats {
-			timing, allowed := g.timing(), g.allowance()
-			timing.Exhaustive = true
-			allowed.Budget.Total, allowed.Alpha = plan.Seconds(g.Budget.Seconds()/float64(len(heats))), allowed.Alpha/float64(len(heats))
-			findings, err := g.sample(ctx, heat, allowed, []plan.Instrument{timing})
-			if err != nil {
+			sampling := g.newSampling(heat)
+			sampling.alpha /= float64(len(heats))
+			sampler := sampling.timing(g.Budget / time.Duration(len(heats)))
+			sampler.Exhaustive = true
+			if _, err := sampling.run(ctx, sampler); err != nil {
 				return err
 			}
-			for _, f := range findings {
+			for _, f := range sampling.findings() {
 				for _, row := range f.rows {
 					if v.Rows = append(v.Rows, record.VersusRow{Row: row, Against: against[f.Case]}); row.Change != nil {
 						v.Rows[len(v.Rows)-1].Ratio = new(1 + *row.Change)

@@ -1,10 +1,11 @@
 // Package verdict turns evidence into rows. The gate and the comparison of saved outputs are both judged here.
 //
 // Below it, benchtext reads samples, stats makes an estimate of them, rule says what
-// an estimate means, sequential when to stop, policy what a repository allows, and record is the JSON.
+// an estimate means, decide what the samples so far have shown, policy what a repository allows, and record is the JSON.
 package verdict
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
@@ -22,8 +23,8 @@ type Evidence struct {
 	Added, Removed bool
 	// Skipped says that the change cannot affect it.
 	Skipped bool
-	// Open says that the estimate must not decide yet, whatever it shows.
-	Open bool
+	// Verdict, if set, holds whatever the estimate shows.
+	Verdict string
 	// Excused says that it has its verdict, but is not gated.
 	Excused bool
 
@@ -42,6 +43,7 @@ type Row[Verdict, Basis, Excuse ~string] struct {
 	Head       *float64
 	Change     *float64
 	CI         *[2]float64
+	Bound      *float64
 	P          *float64
 	N          int
 	Verdict    Verdict
@@ -86,9 +88,7 @@ func Judge[Verdict, Basis, Excuse ~string](pkg, name string, e Evidence) Row[Ver
 		row.Verdict = rule.Inconclusive
 	default:
 		row.Base, row.Head, row.Change, row.CI, row.P = e.Estimate.Figures()
-		if row.Verdict = Verdict(e.Rule.Judge(e.Estimate)); e.Open {
-			row.Verdict = rule.Inconclusive
-		}
+		row.Bound, row.Verdict = e.Rule.Bound(e.Estimate), Verdict(cmp.Or(e.Verdict, e.Rule.Judge(e.Estimate)))
 		if row.Verdict == rule.Inconclusive && row.Gated {
 			row.Detectable = e.Rule.Detectable(e.Estimate)
 		}

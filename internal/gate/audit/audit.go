@@ -7,9 +7,11 @@ package audit
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/tensorbench/tensorbench/internal/gate/bench/lockstep"
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/inject/worker"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
@@ -113,23 +115,31 @@ func (a *Auditor) request(s *subject, run worker.Run) worker.Request {
 // job is a run of one benchmark that lasts about so long, and waits for the other side of a pair.
 func (a *Auditor) job(s *subject, length time.Duration) plan.Job {
 	run := plan.Pace{First: s.First[plan.Head], Last: s.top}.Run(length)
-	run.Wait = 1
+	run.Wait, run.Method = 1, worker.Sliced
 	return plan.Job{Target: s.Package.Targets[plan.Head], Timeout: a.Timeout, Env: plan.TimingEnv(), Requests: []worker.Request{a.request(s, run)}}
 }
 
 // ratio runs two jobs in turns, and returns the second one's time over the first's, or 0 if one fails.
 func (a *Auditor) ratio(ctx context.Context, jobs [2]plan.Job) (float64, error) {
 	outcomes, err := a.Workers.Pair(ctx, jobs)
-	var times [2]float64
+	var results [2]*plan.Result
 	for side := 0; side < 2 && err == nil; side++ {
 		for name := range jobs[side].Requests[0].Runs {
-			if r := outcomes[side].Results[name]; r != nil {
-				times[side] = r.Values[rule.Time]
-			}
+			results[side] = outcomes[side].Results[name]
+		}
+	}
+	if results[plan.Base] == nil || results[plan.Head] == nil {
+		return 0, err
+	}
+	var times [2]float64
+	for side, needed := range new(lockstep.Reader).Needed(results) {
+		r := results[side]
+		if times[side] = r.Values[rule.Time]; math.Abs(times[side]*float64(r.Iterations)/r.Timed.Seconds()-1) < 0.01 {
+			times[side] = needed.Seconds() / float64(r.Iterations) // it is the timer's, which has run on while the side was stopped
 		}
 	}
 	if !(times[0] > 0 && times[1] > 0) {
-		return 0, err
+		return 0, nil
 	}
 	return times[1] / times[0], nil
 }

@@ -1,7 +1,7 @@
 // Package build compiles a package's tests together with the worker, and links them in as many layouts as are asked for.
 //
 // Where code and data land can change a benchmark's speed for good, so one binary
-// is only one draw of that luck. Each side of each layout is another draw.
+// is only one draw of that luck. Each layout is another draw, and both sides get the same.
 package build
 
 import (
@@ -29,6 +29,9 @@ type Builder struct {
 	changes []string
 	// keepPaths builds without -trimpath, so the sides share less of the build cache.
 	keepPaths bool
+	seed      uint64
+	// Apart draws each side's layouts by themselves, as a change that adds a function does.
+	Apart bool
 
 	mu     sync.Mutex
 	builds map[*plan.Target]*build
@@ -38,7 +41,7 @@ type Builder struct {
 func New(packages []*plan.Package, flags, changes []string) *Builder {
 	needsPaths := func(t *plan.Target) bool { return t != nil && t.NeedsPaths }
 	keepPaths := slices.ContainsFunc(packages, func(p *plan.Package) bool { return slices.ContainsFunc(p.Targets[:], needsPaths) })
-	return &Builder{flags: flags, changes: changes, keepPaths: keepPaths, builds: map[*plan.Target]*build{}}
+	return &Builder{flags: flags, changes: changes, keepPaths: keepPaths, seed: rand.Uint64(), builds: map[*plan.Target]*build{}}
 }
 
 // build is one package on one side.
@@ -47,13 +50,22 @@ type build struct {
 	folder   string
 	overlay  map[string]string // all but the padding
 	binaries map[int]string
+	seed     uint64
+}
+
+// random returns the source of a layout's luck.
+func (one *build) random(layout int) *rand.Rand {
+	return rand.New(rand.NewPCG(one.seed, uint64(layout)))
 }
 
 // lock returns the target's build, which the caller unlocks.
 func (b *Builder) lock(t *plan.Target) (_ *build, err error) {
 	b.mu.Lock()
 	if b.builds[t] == nil {
-		b.builds[t] = &build{binaries: map[int]string{}, folder: filepath.Join(t.Tree.Scratch, fmt.Sprintf("%04d", len(b.builds)))}
+		b.builds[t] = &build{binaries: map[int]string{}, folder: filepath.Join(t.Tree.Scratch, fmt.Sprintf("%04d", len(b.builds))), seed: b.seed}
+		if b.Apart {
+			b.builds[t].seed += uint64(len(b.builds))
+		}
 	}
 	one := b.builds[t]
 	b.mu.Unlock()
@@ -137,8 +149,9 @@ func (b *Builder) Binary(ctx context.Context, t *plan.Target, layout int) (strin
 		// Little is left to compile, and a link without garbage collection takes a quarter less.
 		env = []string{"GOGC=off", "GOMEMLIMIT=1GiB"}
 	}
+	random := one.random(layout)
 	for again := true; again; again = !t.Unshuffled && hidesTesting(binary) {
-		shuffled := fmt.Sprintf("%s -randlayout=%d", ldflags, 1+rand.Int64N(1<<40))
+		shuffled := fmt.Sprintf("%s -randlayout=%d", ldflags, 1+random.Int64N(1<<40))
 		if t.Unshuffled {
 			shuffled = ldflags
 		}

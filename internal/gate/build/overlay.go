@@ -52,6 +52,12 @@ func writeSources(t *plan.Target, folder string, changes []string) (map[string]s
 		}
 	}
 
+	for _, file := range t.TestFiles {
+		source, _ := os.ReadFile(file) // what cannot be read is for the build to report
+		if text := withTurns(string(source), imports+"worker"); text != "" {
+			files[file] = text
+		}
+	}
 	maps.Copy(files, t.Overlay)
 
 	// The assembler runs in its package's folder, which an overlay does not make.
@@ -78,7 +84,7 @@ func writeOverlay(t *plan.Target, one *build, layout int) (string, error) {
 	overlay := struct{ Replace map[string]string }{maps.Clone(one.overlay)}
 	overlay.Replace[filepath.Join(t.ModuleDir, plan.InjectFolder, "padding", "padding.go")] = padding
 	data, err := json.Marshal(overlay)
-	return file, errors.Join(err, os.WriteFile(file, data, 0o600), os.WriteFile(padding, []byte(paddingFile(layout)), 0o600))
+	return file, errors.Join(err, os.WriteFile(file, data, 0o600), os.WriteFile(padding, []byte(paddingFile(layout, one.random(layout))), 0o600))
 }
 
 func includableDigest(tree *plan.Tree, changes []string) []byte {

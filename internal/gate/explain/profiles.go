@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/tensorbench/tensorbench/internal/gate/bench/lockstep"
 	"github.com/tensorbench/tensorbench/internal/gate/explain/blame"
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/inject/worker"
@@ -132,9 +133,9 @@ func save(p *profile.Profile, path string) error {
 	return errors.Join(p.Write(file), file.Close())
 }
 
-// run profiles the same iterations on both sides. Only the CPU is profiled in turns, which would look like waits.
+// run profiles the same iterations on both sides. Waits are profiled one side after the other, since a stop would look like one.
 func (p *profiler) run(ctx context.Context, kind string, r *recording) (err error) {
-	run := worker.Run{Wait: 1, Length: p.length / 2}
+	run := worker.Run{Wait: 1, Length: p.length / 2, Method: p.Timing.Method}
 	if kind == worker.WaitProfile {
 		run.Length /= 4
 	}
@@ -154,6 +155,7 @@ func (p *profiler) run(ctx context.Context, kind string, r *recording) (err erro
 			Siblings: p.Timing.NeedsSiblings, Profile: kind, ProfileFile: r.files[side],
 		}}}
 	}
+	var results [2]*plan.Result
 	outcomes := [2]*plan.Outcome{{}, {}}
 	if kind != worker.WaitProfile {
 		outcomes, err = p.Workers.Pair(ctx, jobs)
@@ -169,7 +171,10 @@ func (p *profiler) run(ctx context.Context, kind string, r *recording) (err erro
 		if result == nil {
 			return errors.New(cmp.Or(plan.FirstLines(outcomes[side].Trouble(), 1), "it gave no result"))
 		}
-		r.timed[side] = result.Timed
+		results[side] = result
+	}
+	if err == nil {
+		r.timed = new(lockstep.Reader).Needed(results)
 	}
 	return err
 }

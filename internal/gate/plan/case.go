@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,9 +8,9 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/tensorbench/tensorbench/internal/inject/worker"
 	"github.com/tensorbench/tensorbench/internal/verdict"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
-	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/internal/verdict/stats"
 )
 
@@ -136,21 +135,7 @@ func FunctionOf(name string) string {
 // ShellQuote makes text one word of a command.
 func ShellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
-// An Instrument measures cases in its own units.
-type Instrument interface {
-	// Measure returns evidence for each case that it has something to say about.
-	Measure(ctx context.Context, cases []*Case, allowed Allowance) (map[*Case]*Evidence, error)
-}
-
-// Allowance is what an instrument may spend.
-type Allowance struct {
-	Budget *Budget
-	Alpha  float64 // the error rate of all its rows together
-	// Rule says how a row is judged.
-	Rule func(c *Case, unit string) rule.Rule
-}
-
-// Evidence is what one instrument found about one case.
+// Evidence is what one meter found about one case.
 type Evidence struct {
 	Readings []Reading
 	Failure  string
@@ -159,6 +144,8 @@ type Evidence struct {
 	Wants time.Duration
 	// Paces size further runs, such as those of a profile.
 	Paces [2]Pace
+	// Method is how the sides of a profile may share the machine.
+	Method worker.Method
 	// NeedsSiblings says that those runs should come after the earlier benchmarks of its function.
 	NeedsSiblings bool
 	// Profiles, if the instrument has any, say where Iterations operations spend on each side.

@@ -30,7 +30,7 @@ type Builder interface {
 type Workers interface {
 	// Run does one job in a fresh process. It may be called from several goroutines.
 	Run(ctx context.Context, job Job) (*Outcome, error)
-	// Pair does a job on each side. Where both wait at the same benchmark, they run it in turns.
+	// Pair does a job on each side. Where both wait at the same benchmark, they run it by its worker.Method.
 	Pair(ctx context.Context, jobs [2]Job) ([2]*Outcome, error)
 }
 
@@ -93,12 +93,23 @@ type Result struct {
 	Wall time.Duration
 	// Lead is the time since the result before, or since the process began, in which its parents ran.
 	Lead time.Duration
-	// Paired says that it took turns with the other side.
-	Paired bool
+	// These five are as in worker.Event.
+	Turns       []worker.Turn
+	Paced, Crew int
+	Whole       *worker.Turn
+	TimerStart  time.Time
+	// Slices are when it ran, if the gate has stopped and continued it. Its times include the stops.
+	Slices []Slice
 	// Trace is what a probe had seen by the end of the run.
 	Trace Trace
 	// Count is set under Request.Count.
 	Count *Count
+}
+
+// Slice is a stretch for which the gate has let a side run.
+type Slice struct {
+	Start time.Time
+	worker.Turn
 }
 
 // Trace is what a probe saw.

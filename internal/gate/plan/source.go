@@ -1,7 +1,7 @@
 // Package plan holds the plain types that the stages of the gate hand on.
 //
 // A Request becomes a Snapshot, which has Packages, whose benchmarks are Cases,
-// of which an Instrument gathers Evidence. Stages import this package and never
+// of which meters gather Evidence. Stages import this package and never
 // each other: what one needs of another is an interface here.
 package plan
 

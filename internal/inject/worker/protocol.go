@@ -8,9 +8,8 @@ package worker
 import "time"
 
 const (
-	// ClockVariable names the file in which the gate keeps how long it has had the
-	// process stopped: seconds in the high half of a word, and nanoseconds in the low half.
-	ClockVariable = "TENSORBENCH_CLOCK"
+	// ServeVariable is set for a test binary that the gate has started, and not for its children.
+	ServeVariable = "TENSORBENCH_SERVE"
 	// EventMark starts an Event on standard output, among whatever else is printed.
 	EventMark = "\x00tensorbench-event:"
 )
@@ -45,10 +44,50 @@ type Run struct {
 	// Wait, if it is not zero, holds the benchmark at its start until the gate sends
 	// a Release. It is the same number on both sides, whatever each calls the benchmark.
 	Wait int
+	// Method says how it shares the machine with the other side, if it waits.
+	Method Method
+	// Stride is the iterations of a turn in Lockstep.
+	Stride int
+	// OneCore says that it keeps one core busy, so that all threads of both sides wake on the same.
+	OneCore bool
+}
+
+// Method is how the two sides of a pair share the machine.
+type Method int
+
+// The methods, from the least precise.
+const (
+	// Sequential runs one side after the other, each exactly as under go test.
+	Sequential Method = iota
+	// Sliced stops and continues the sides by the clock. It is right only for code that never waits.
+	Sliced
+	// Lockstep hands over between two iterations. Loops that were not rewritten run whole.
+	Lockstep
+)
+
+const (
+	// BatonSize is the length of a message between the sides. So many zeros say that the other side is gone.
+	BatonSize = 12
+	// MostTurns are recorded of one run.
+	MostTurns = 4096
+)
+
+// Turn is a stretch of a run between two hand-overs.
+type Turn struct {
+	Timed time.Duration // on the benchmark's timer
+	Wall  time.Duration
+	CPU   time.Duration // of all threads
+	// Lost is how long its threads were ready to run and had no core, in sum.
+	Lost time.Duration
 }
 
 // Release answers a Waiting event.
-type Release struct{ Skip bool }
+type Release struct {
+	Skip bool
+	// In Lockstep, Baton and Partner name the pipes of this side and of the other, and one side is First.
+	Baton, Partner string `json:",omitempty"`
+	First          bool   `json:",omitempty"`
+}
 
 // The kinds of Event.
 const (
@@ -67,14 +106,19 @@ type Event struct {
 	Name  string `json:",omitempty"`
 	Text  string `json:",omitempty"`
 	Procs int    `json:",omitempty"` // GOMAXPROCS, the suffix of each name
-	// OwnClock says that the time for which the process is stopped does not pass for it.
-	OwnClock bool `json:",omitempty"`
 	// Timed and Switches come with a result. They are how long the timer ran, whatever
 	// the benchmark reports, and how often it was started, stopped or reset.
 	Timed    time.Duration `json:",omitempty"`
 	Switches int           `json:",omitempty"`
-	// TimerStart is when the timer was last started or reset, in Unix nanoseconds of the worker's own clock.
+	// TimerStart is when the timer was last started or reset, in Unix nanoseconds.
 	TimerStart int64 `json:",omitempty"`
+	// These five come with the result of a benchmark that has waited. Paced is the iterations of all its Turns, and Crew the most
+	// goroutines that shared them. Paused is how long it stood still for the other side, and Whole is all of its run as one turn.
+	Turns  []Turn        `json:",omitempty"`
+	Paced  int           `json:",omitempty"`
+	Crew   int           `json:",omitempty"`
+	Paused time.Duration `json:",omitempty"`
+	Whole  *Turn         `json:",omitempty"`
 	// Excess is how much longer the last run of a loop over b.N took than its first, timed or not.
 	Excess time.Duration `json:",omitempty"`
 	// Cut says that the search for b.N was ended early, and that the printed figures are not the benchmark's.

@@ -47,7 +47,7 @@ func (r *ramp) run(b *testing.B, f func(*testing.B)) {
 		}
 		b.N = int(min(float64(b.N), 100*float64(r.n), float64(r.n+1)+allowed.Seconds()/each)) //nolint:staticcheck // package testing reads it back
 	}
-	began := time.Now()
+	began := ownTime()
 	f(b)
-	r.n, r.timed, r.wall = b.N, b.Elapsed(), time.Since(began)
+	r.n, r.timed, r.wall = b.N, b.Elapsed(), ownTime()-began
 }

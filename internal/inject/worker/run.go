@@ -37,17 +37,19 @@ func namePattern(req Request) string {
 // driver steers package testing through one request.
 type driver struct {
 	Request
-	send     func(Event)
-	patterns map[string]*regexp.Regexp
-	pending  map[string]int // how many selected benchmarks that have not run lie at or below each name
-	parts    []string
-	began    time.Time
-	listed   bool
-	current  string    // the benchmark that began last, until it has a result
-	switches int       // of the timer, before current began
-	since    time.Time // when current began
-	ramp     ramp
-	err      error
+	send       func(Event)
+	patterns   map[string]*regexp.Regexp
+	pending    map[string]int // how many selected benchmarks that have not run lie at or below each name
+	parts      []string
+	began      time.Time
+	listed     bool
+	current    string        // the benchmark that began last, until it has a result
+	switches   int           // of the timer, before current began
+	since      time.Duration // the ownTime at which current began
+	goroutines int           // when current began
+	ramp       ramp
+	pacer      *pacer // of current, if it has waited
+	err        error
 }
 
 // run goes through package testing's own runner, the only way to get to a sub-benchmark.
@@ -69,6 +71,7 @@ func run(req Request, benchmark testing.InternalBenchmark, send func(Event)) err
 	}
 	testing.RunBenchmarks(d.match, []testing.InternalBenchmark{benchmark})
 	d.awaitPanic()
+	d.stopPacing()
 	return d.err
 }
 
@@ -130,20 +133,31 @@ func (d *driver) begin(name string) bool {
 	if !strings.HasPrefix(name, d.current+"/") {
 		d.awaitPanic()
 	}
-	if selected.Wait != 0 && d.pending[name] > 0 {
+	if d.stopPacing(); selected.Wait != 0 && d.pending[name] > 0 {
 		d.send(Event{Kind: Waiting, Name: name})
 		var release Release
 		if receive(&release) != nil || release.Skip {
+			return false
+		}
+		if d.pacer, d.err = startPacing(name, selected, release); d.err != nil {
 			return false
 		}
 	} else {
 		d.send(Event{Kind: Began, Name: name})
 	}
 	if d.current = name; d.Memory == "" {
-		d.switches, d.since = timerSwitches(), time.Now()
+		d.switches, d.since, d.goroutines = timerSwitches(), ownTime(), runtime.NumGoroutine()
 	}
 	d.err = steer(parent, selected, d)
 	return d.err == nil
+}
+
+// stopPacing lets the other side finish. It is also due after a benchmark that has failed, or was skipped.
+func (d *driver) stopPacing() {
+	if d.pacer != nil {
+		d.pacer.finish()
+		d.pacer = nil
+	}
 }
 
 // Write takes what package testing prints, so a benchmark's own prints cannot split a result.
@@ -157,15 +171,23 @@ func (d *driver) Write(text []byte) (int, error) {
 		if b == nil || d.Memory != "" {
 			break
 		}
-		if d.ramp = (ramp{first: time.Since(d.since)}); selected.Iterations == 0 {
+		if d.ramp = (ramp{first: ownTime() - d.since}); selected.Iterations == 0 {
 			d.ramp.length = selected.Length
 		} else if selected.Length > 0 {
 			pretendRampUp(b, selected)
 		}
-		d.ramp.watch(b)
+		if d.ramp.watch(b); d.pacer != nil {
+			d.pacer.adopt(b) // RunParallel shows its goroutines no testing.B
+		}
 	case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("0\t")):
 		d.awaitPanic() // no iterations
+	case bytes.HasPrefix(text, []byte("--- FAIL")):
+		d.stopPacing()
 	case isResult(text):
+		if d.pacer != nil {
+			whole := endUsage().since(d.pacer.first, 0)
+			printed.Whole = &whole
+		}
 		if isSelected {
 			d.count(d.current, -1)
 		}
@@ -177,6 +199,10 @@ func (d *driver) Write(text []byte) (int, error) {
 			}
 		}
 		d.awaitPanic() // a single iteration has a result even if it panics
+		if p := d.pacer; p != nil {
+			d.stopPacing()
+			p.report(&printed)
+		}
 		d.current = ""
 	}
 	d.send(printed)
@@ -195,6 +221,9 @@ var dump [1 << 20]byte
 func (d *driver) awaitPanic() {
 	if d.current == "" || d.Memory != "" || d.Count != "" {
 		return
+	}
+	if runtime.NumGoroutine() == d.goroutines {
+		return // its own has ended, and a look at all stacks costs more than a quick benchmark
 	}
 	// A traceback hides the panic itself when that is the innermost call, so a goroutine that is still busy gets a moment.
 	for busy, tries := true, 0; busy && tries < 100; tries++ {

@@ -18,7 +18,7 @@ var requests, events = bufio.NewReader(takeStdin()), os.Stdout
 
 func takeStdin() *os.File {
 	stdin := os.Stdin
-	if os.Getenv(ClockVariable) != "" {
+	if os.Getenv(ServeVariable) != "" {
 		os.Stdin, _ = os.Open(os.DevNull)
 	}
 	return stdin
@@ -27,17 +27,17 @@ func takeStdin() *os.File {
 // Serve answers requests until standard input ends. It is called from a test,
 // so TestMain has run, and flags are parsed.
 func Serve(benchmarks []testing.InternalBenchmark) error {
-	clock := os.Getenv(ClockVariable)
-	if clock == "" {
+	if os.Getenv(ServeVariable) == "" {
 		return nil // a benchmark has started its own binary again
 	}
-	_ = os.Unsetenv(ClockVariable)
+	_ = os.Unsetenv(ServeVariable)
+	flag.Var(hook{}, HookFlag, "")
 	padding := scatterHeap()
 	defer runtime.KeepAlive(padding)
 
 	// Setting it keeps the runtime from following the gate's changes of CPU affinity.
 	procs := runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	send(Event{Kind: Started, Procs: procs, OwnClock: useOwnClock(clock)})
+	send(Event{Kind: Started, Procs: procs})
 	for {
 		var req Request
 		err := receive(&req)

@@ -10,11 +10,10 @@ import (
 	"runtime/metrics"
 	"strconv"
 	"testing"
-	"time"
 	"unsafe"
 )
 
-// This file holds all that the worker knows of the inside of package testing.
+// This file and private.go hold all that the worker knows of the inside of package testing.
 
 var errUnknownTesting = errors.New("package testing of " + runtime.Version() + " is not as this tensorbench expects: upgrade tensorbench")
 
@@ -77,10 +76,8 @@ func timerSwitches() (n int) {
 
 // timerStart returns 0 where package testing keeps it in another form, as on Windows.
 func timerStart(b *testing.B) int64 {
-	if field := fieldOf(b, "start", "now"); field.IsValid() {
-		if start, ok := field.Interface().(time.Time); ok {
-			return start.UnixNano()
-		}
+	if start := privateOf(b).start; start != nil {
+		return start.UnixNano()
 	}
 	return 0
 }

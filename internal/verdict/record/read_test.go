@@ -29,6 +29,9 @@ func TestTheFrozenSampleOpensWholeInEveryForm(t *testing.T) {
 		t.Fatal(err)
 	}
 	sorted, _ := json.Marshal(want)
+	for _, row := range want.(map[string]any)["benchmarks"].([]any) {
+		row.(map[string]any)["bound"] = nil // a field that came later
+	}
 	powershell, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
 	for form, data := range map[string]string{
 		"as printed":     text,

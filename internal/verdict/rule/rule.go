@@ -61,6 +61,8 @@ type Rule struct {
 	Threshold      float64 // a share of the base
 	Floor          float64 // in the row's unit; only memory and tests have one
 	Memory         bool
+	// TwoSided calls a row unchanged only if a gain is ruled out too.
+	TwoSided bool
 	// Stray is how much the runtime may add to a count in a whole run, by starting a thread or a timer.
 	Stray float64
 }
@@ -145,8 +147,38 @@ func (r Rule) Judge(e stats.Estimate) string {
 		return r.direction(diff)
 	case !r.matters(e.Base, e.Lo) && !r.matters(e.Base, e.Hi):
 		return Unchanged
+	case r.Gated && !r.TwoSided && r.RulesOut(e):
+		return Unchanged
 	}
 	return Inconclusive
+}
+
+// worst returns the end of the interval that is worse, as a difference that is positive for a slowdown.
+func (r Rule) worst(e stats.Estimate) float64 {
+	if r.HigherIsBetter {
+		return -e.Lo
+	}
+	return e.Hi
+}
+
+// RulesOut reports whether the interval holds no slowdown that matters.
+func (r Rule) RulesOut(e stats.Estimate) bool {
+	return r.worst(e) <= 0 || !r.matters(e.Base, r.worst(e))
+}
+
+// LooksWorse reports whether the estimate is a slowdown that matters, whatever its interval.
+func (r Rule) LooksWorse(e stats.Estimate) bool { return !r.RulesOut(e.Point()) }
+
+// Bound returns the largest slowdown that the interval holds, as a share of the base, or nil if there is none.
+func (r Rule) Bound(e stats.Estimate) *float64 {
+	bound := r.worst(e) / math.Abs(e.Base)
+	if r.worst(e) == 0 {
+		bound = 0
+	}
+	if math.IsNaN(bound) || math.IsInf(bound, 0) {
+		return nil
+	}
+	return &bound
 }
 
 // matters reports whether diff is past the threshold and reaches the floor.
@@ -154,15 +186,6 @@ func (r Rule) matters(base, diff float64) bool {
 	const rounding = 1e-9 // 100 to 103 is not past 3%, whatever the last bit says
 	size := math.Abs(diff)
 	return size > r.Threshold*math.Abs(base)*(1+rounding) && size >= r.Floor*(1-rounding)
-}
-
-// Excess returns how far the estimate is past the least regression that counts, in the row's unit.
-func (r Rule) Excess(e stats.Estimate) float64 {
-	worse := e.Head - e.Base
-	if r.HigherIsBetter {
-		worse = -worse
-	}
-	return worse - max(r.Threshold*math.Abs(e.Base), r.Floor)
 }
 
 func (r Rule) direction(diff float64) string {

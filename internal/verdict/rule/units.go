@@ -44,6 +44,11 @@ func Normalise(unit string) string {
 	return unit
 }
 
+// IsCount reports whether a unit counts things or bytes, and so holds no time.
+func IsCount(unit string) bool {
+	return strings.HasSuffix(unit, "/op") && !isTimePer(unit) || strings.HasSuffix(unit, "-B")
+}
+
 // isTimePer reports whether a unit is time per something, such as sec/row. Normalising converts only ns.
 func isTimePer(unit string) bool {
 	numerator, _, per := strings.Cut(unit, "/")

@@ -1,8 +1,7 @@
 // Package stats estimates how much a measurement changed, with an interval. Package rule judges that.
 //
-//	Typical    Huber's M-estimator of the pairs' log ratios, with a jackknife over groups
-//	Total      the mean of the pairs, with the same jackknife
-//	Repeats    Student's two-sample t-test
+//	Summarise  Student's paired t-test of the groups' log ratios
+//	Common     the spread that rows of one kind share, towards which each row's is shrunk
 //	Unpaired   the Mann-Whitney U test, and the Hodges-Lehmann interval
 //
 // Too few samples give an interval without bounds, never a narrow one.

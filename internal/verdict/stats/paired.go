@@ -2,7 +2,6 @@ package stats
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -33,156 +32,114 @@ func (g Group) Mean() (base, head float64) {
 
 // Median returns the median of each side.
 func (g Group) Median() Pair {
-	var bases, heads []float64
+	var bases, heads, iterations []float64
 	for _, p := range g {
-		bases, heads = append(bases, p.Base), append(heads, p.Head)
+		bases, heads, iterations = append(bases, p.Base), append(heads, p.Head), append(iterations, p.Iterations)
 	}
-	return Pair{Median(bases), Median(heads), 1}
+	return Pair{Median(bases), Median(heads), Median(iterations)}
 }
 
-const (
-	// huberLimit is where a pair stops gaining influence, in standard deviations.
-	// With the usual 1.345 and a dozen pairs, the far tails that the looks rely on are several times too thin.
-	huberLimit = 2
-	madToSigma = 1.4826
-	// With fewer pairs, the spread is too uncertain to tell an outlier.
-	minPairsToClip = 12
-)
+// Summary is what some pairs say of a change: the mean of the groups' shifts, and how they scatter.
+// A shift is the logarithm of a ratio if all values are positive, and else a difference.
+type Summary struct {
+	Base, Shift float64
+	Spread
+	Groups, Pairs int
 
-// Typical estimates the change of a typical pair, at level 1-alpha. It limits
-// the pull of outliers (Huber), which on a shared machine are mostly other people's work.
-func Typical(groups []Group, alpha float64) Estimate {
-	s := scaleOf(groups)
-	var bases []float64
-	shifts := make([][]float64, len(groups))
-	var all []float64
-	for i, g := range groups {
-		for _, p := range g {
-			bases = append(bases, p.Base)
-			shifts[i] = append(shifts[i], s.to(p.Head)-s.to(p.Base))
-		}
-		all = append(all, shifts[i]...)
-	}
-	center, limit := huber(all)
-	// A clipped value says nothing of the spread, so it gives no degree of freedom.
-	informative := 0
-	for _, g := range shifts {
-		if slices.ContainsFunc(g, func(v float64) bool { return math.Abs(v-center) <= limit }) {
-			informative++
-		}
-	}
-	return s.estimate(s.level(bases), center, standardError(shifts, center, limit), informative, len(all), alpha)
+	scale scale
 }
 
-// Total estimates the change of the total cost, at level 1-alpha. Nothing is
-// left out, so it sees a cost that only a few samples pay.
-func Total(groups []Group, alpha float64) Estimate {
-	means := make([]Group, len(groups))
-	var bases []float64
-	pairs := 0
-	for i, g := range groups {
-		base, head := g.Mean()
-		means[i] = Group{{Base: base, Head: head}}
-		bases = append(bases, base)
-		pairs += len(g)
+// Spread is the variance of one group's shift, and the degrees of freedom behind it.
+type Spread struct{ Variance, Freedom float64 }
+
+// Pool returns the spread of both together.
+func (s Spread) Pool(other Spread) Spread {
+	freedom := s.Freedom + other.Freedom
+	if freedom == 0 {
+		return Spread{}
 	}
-	s := scaleOf(means)
-	shifts := make([][]float64, len(groups))
-	var all []float64
-	for i, g := range means {
-		shifts[i] = []float64{s.to(g[0].Head) - s.to(g[0].Base)}
-		all = append(all, shifts[i]...)
-	}
-	center := clippedMean(all, all[0], math.Inf(1))
-	return s.estimate(s.level(bases), center, standardError(shifts, center, math.Inf(1)), len(groups), pairs, alpha)
+	return Spread{(s.Variance*s.Freedom + other.Variance*other.Freedom) / freedom, freedom}
 }
 
-func scaleOf(groups []Group) scale {
+// Summarise leaves nothing out, so it sees a cost that only a few samples pay.
+func Summarise(groups []Group) Summary {
+	s := Summary{Groups: len(groups), scale: scale{logarithmic: true}}
+	if len(groups) == 0 {
+		return s
+	}
+	var bases, heads, shifts []float64
 	for _, g := range groups {
-		for _, p := range g {
-			if p.Base <= 0 || p.Head <= 0 {
-				return scale{}
-			}
-		}
+		base, head := g.Mean()
+		bases, heads, s.Pairs = append(bases, base), append(heads, head), s.Pairs+len(g)
+		s.scale.logarithmic = s.scale.logarithmic && base > 0 && head > 0
 	}
-	return scale{logarithmic: true}
+	for i := range bases {
+		shifts = append(shifts, s.scale.to(heads[i])-s.scale.to(bases[i]))
+	}
+	// Values that are mostly zero need the mean, or the shift could take the head below zero.
+	if s.Base, s.Shift = mean(bases), mean(shifts); s.scale.logarithmic {
+		s.Base = Median(bases)
+	}
+	for _, shift := range shifts {
+		s.Variance += (shift - s.Shift) * (shift - s.Shift)
+	}
+	if s.Freedom = float64(len(groups) - 1); s.Freedom > 0 {
+		s.Variance /= s.Freedom
+	}
+	return s
 }
 
-// level is the base that a shift applies to. Values that are mostly zero need
-// the mean, or the shift could take the head below zero.
-func (s scale) level(bases []float64) float64 {
-	if s.logarithmic {
-		return Median(bases)
-	}
-	return clippedMean(bases, bases[0], math.Inf(1))
-}
-
-// huber returns the robust centre of values, and the distance at which they were clipped.
-func huber(values []float64) (center, limit float64) {
-	center = Median(values)
-	distances := make([]float64, len(values))
-	for i, v := range values {
-		distances[i] = math.Abs(v - center)
-	}
-	limit = huberLimit * madToSigma * Median(distances)
-	if limit == 0 || len(values) < minPairsToClip {
-		return clippedMean(values, center, math.Inf(1)), math.Inf(1)
-	}
-	for range 20 {
-		center = clippedMean(values, center, limit)
-	}
-	return center, limit
-}
-
-func clippedMean(values []float64, center, limit float64) float64 {
+// mean sums offsets, which keeps a constant exact.
+func mean(values []float64) float64 {
 	var sum float64
 	for _, v := range values {
-		sum += min(max(v-center, -limit), limit)
+		sum += v - values[0]
 	}
-	return center + sum/float64(len(values))
+	return values[0] + sum/float64(len(values))
 }
 
-// standardError is the jackknife over groups, each step taken to first order.
-// For groups of one value and no limit, it is the standard error of a t-test.
-func standardError(groups [][]float64, center, limit float64) float64 {
-	pulls, unclipped := make([]float64, len(groups)), make([]float64, len(groups))
-	var allUnclipped float64
-	for i, g := range groups {
-		for _, v := range g {
-			pulls[i] += min(max(v-center, -limit), limit)
-			if math.Abs(v-center) <= limit {
-				unclipped[i]++
-			}
-		}
-		allUnclipped += unclipped[i]
+// SpreadAs returns its spread on the scale of another summary, to first order.
+func (s Summary) SpreadAs(other Summary) Spread {
+	switch {
+	case s.Relative() && !other.Relative():
+		s.Variance *= s.Base * s.Base
+	case !s.Relative() && other.Relative():
+		s.Variance /= other.Base * other.Base
 	}
-	var squares float64
-	for i, pull := range pulls {
-		if unclipped[i] == allUnclipped {
-			return math.Inf(1)
-		}
-		step := pull / (allUnclipped - unclipped[i])
-		squares += step * step
-	}
-	n := float64(len(groups))
-	return math.Sqrt(squares * (n - 1) / n)
+	return s.Spread
 }
 
-func (s scale) estimate(base, shift, stdErr float64, groups, pairs int, alpha float64) Estimate {
-	e := Estimate{Base: base, Head: base + s.diff(base, shift), Lo: math.Inf(-1), Hi: math.Inf(1), P: 1, N: pairs}
+// Relative reports whether its shifts are logarithms of ratios.
+func (s Summary) Relative() bool { return s.scale.logarithmic }
+
+// Point returns the estimate as if it were certain.
+func (s Summary) Point() Estimate {
+	e := Estimate{Base: s.Base, Head: s.Base + s.scale.diff(s.Base, s.Shift), P: 1, N: s.Pairs}
 	// Counts come back from the logarithm a hair off.
 	if rounded := math.Round(e.Head); rounded != 0 && math.Abs(e.Head/rounded-1) < 1e-12 {
 		e.Head = rounded
 	}
+	return e.Point()
+}
+
+// Estimate is Student's paired t-interval at level 1-alpha.
+func (s Summary) Estimate(alpha float64) Estimate {
+	e := s.Point()
 	// Two samples agree by chance too often to be called free of noise.
-	if groups < 2 || groups == 2 && stdErr == 0 || math.IsInf(stdErr, 1) {
+	if s.Groups == 0 || s.Freedom == 0 || s.Freedom <= 1 && s.Variance == 0 {
+		e.Lo, e.Hi = math.Inf(-1), math.Inf(1)
 		return e
 	}
-	t := distuv.StudentsT{Sigma: 1, Nu: float64(groups - 1)}
-	margin := -t.Quantile(alpha/2) * stdErr
-	e.Lo, e.Hi = min(s.diff(base, shift-margin), e.Head-base), max(s.diff(base, shift+margin), e.Head-base)
-	if shift != 0 {
-		e.P = 2 * t.CDF(-math.Abs(shift)/stdErr)
+	t, stdErr := distuv.StudentsT{Sigma: 1, Nu: s.Freedom}, math.Sqrt(s.Variance/float64(s.Groups))
+	margin, diff := -t.Quantile(alpha/2)*stdErr, e.Head-e.Base
+	if margin > 0 {
+		e.Lo, e.Hi = min(s.scale.diff(s.Base, s.Shift-margin), diff), max(s.scale.diff(s.Base, s.Shift+margin), diff)
+	}
+	if s.Shift != 0 {
+		e.P = 2 * t.CDF(-math.Abs(s.Shift)/stdErr)
 	}
 	return e
 }
+
+// Total estimates the change of the total cost, at level 1-alpha.
+func Total(groups []Group, alpha float64) Estimate { return Summarise(groups).Estimate(alpha) }

@@ -86,12 +86,11 @@ func TestIntervalsHoldTheTruth(t *testing.T) {
 		}
 	}
 	for name, estimate := range map[string]func(*rand.Rand) Estimate{
-		"typical 6x1":  paired(Typical, 6, 1),
-		"typical 6x2":  paired(Typical, 6, 2),
-		"typical 6x6":  paired(Typical, 6, 6),
-		"typical 12x1": paired(Typical, 12, 1),
-		"typical 24x6": paired(Typical, 24, 6),
-		"total 6x6":    paired(Total, 6, 6),
+		"total 6x1":  paired(Total, 6, 1),
+		"total 6x2":  paired(Total, 6, 2),
+		"total 6x6":  paired(Total, 6, 6),
+		"total 12x1": paired(Total, 12, 1),
+		"total 24x6": paired(Total, 24, 6),
 		"unpaired": func(r *rand.Rand) Estimate {
 			var base, head []float64
 			for range 10 {
@@ -112,23 +111,28 @@ func TestIntervalsHoldTheTruth(t *testing.T) {
 	}
 }
 
-// A look in a suite of 20 has an error rate of about this, far out in the tails.
-func TestTypicalHoldsASmallErrorRateWithFewPairs(t *testing.T) {
-	const alpha, runs = 5e-4, 40_000
+// The rows' true variances are drawn as Common takes them to be, with 6 degrees of freedom around 4.
+func TestCommonFindsWhatRowsShare(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	for _, pairs := range []int{minPairsToClip, 21} {
-		missed := 0
-		for range runs {
-			groups := make([]Group, pairs)
-			for i := range groups {
-				groups[i] = Group{{Base: 1, Head: math.Exp(0.03 * r.NormFloat64()), Iterations: 1}}
-			}
-			if e := Typical(groups, alpha); e.Lo > 0 || e.Hi < 0 {
-				missed++
-			}
+	chiSquare := func(freedom int) (sum float64) {
+		for range freedom {
+			z := r.NormFloat64()
+			sum += z * z
 		}
-		if missed > 2*alpha*runs {
-			t.Errorf("with %d pairs, %d of %d intervals missed the truth", pairs, missed, runs)
-		}
+		return sum / float64(freedom)
+	}
+	var alike, apart []Spread
+	for i := range 4000 {
+		alike = append(alike, Spread{4 / chiSquare(6) * chiSquare(2), 2})
+		apart = append(apart, Spread{math.Pow(10, float64(i%7)) * chiSquare(2), 2})
+	}
+	if got := Common(alike); math.Abs(got.Variance-4) > 0.4 || math.Abs(got.Freedom-6) > 1.5 {
+		t.Errorf("got %+v, want a variance of 4 with 6 degrees of freedom", got)
+	}
+	if got := Common(apart); got.Freedom > 1 {
+		t.Errorf("rows that differ by powers of ten lend each other %v degrees of freedom", got.Freedom)
+	}
+	if got := Common(alike[:3]); got.Freedom != 0 {
+		t.Errorf("three rows give %+v", got)
 	}
 }

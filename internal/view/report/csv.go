@@ -12,7 +12,7 @@ import (
 
 // CSV writes a line for each row, with the figures of the JSON.
 func CSV(w io.Writer, r *record.Record) error {
-	lines := [][]string{{"package", "name", "unit", "base", "head", "change", "ci_low", "ci_high", "p", "n", "verdict", "gated", "note", "evidence"}}
+	lines := [][]string{{"package", "name", "unit", "base", "head", "change", "ci_low", "ci_high", "p", "n", "verdict", "gated", "note", "evidence", "bound"}}
 	for _, row := range r.Benchmarks {
 		var low, high *float64
 		if row.CI != nil {
@@ -21,7 +21,7 @@ func CSV(w io.Writer, r *record.Record) error {
 		lines = append(lines, []string{
 			textCell(row.Package), textCell(row.Name), textCell(row.Unit),
 			numberCell(row.Base), numberCell(row.Head), numberCell(row.Change), numberCell(low), numberCell(high), numberCell(row.P),
-			strconv.Itoa(row.N), string(row.Verdict), strconv.FormatBool(row.Gated), textCell(row.Note), textCell(string(row.Evidence)),
+			strconv.Itoa(row.N), string(row.Verdict), strconv.FormatBool(row.Gated), textCell(row.Note), textCell(string(row.Evidence)), numberCell(row.Bound),
 		})
 	}
 	return csv.NewWriter(w).WriteAll(lines)

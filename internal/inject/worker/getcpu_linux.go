@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package worker
+
+import "syscall"
+
+const getcpuCall = syscall.SYS_GETCPU

@@ -1,0 +1,4 @@
+package worker
+
+// getcpuCall is missing from package syscall on amd64 alone.
+const getcpuCall = 309

@@ -1,0 +1,25 @@
+package decide
+
+// looks spends one test's error rate. A test that is repeated after every pair errs far more often than its
+// level says, so it is made only each time the pairs have doubled, and once more when sampling ends.
+//
+// The early looks only let clear rows leave, while the last must settle the hard ones. So the last keeps
+// half of the error rate, and each earlier one takes half of the rest that is unspent: 1/4, 1/8, 1/16 and so on.
+// What they have not spent goes to the last too. The shares add up to 1, which bounds the error by Bonferroni's inequality.
+type looks struct {
+	taken int
+	pairs int // at the look before
+}
+
+// due returns the share of the error rate for a look after so many pairs, or 0 if none is due. It spends that share.
+func (l *looks) due(pairs int, last bool) float64 {
+	unspent := 0.5 / float64(uint64(1)<<min(l.taken, 60))
+	switch {
+	case last:
+		return 0.5 + unspent
+	case pairs < 2*l.pairs:
+		return 0
+	}
+	l.taken, l.pairs = l.taken+1, pairs
+	return unspent / 2
+}
