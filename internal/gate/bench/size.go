@@ -14,6 +14,9 @@ const mostSizings = 5
 type sizing struct {
 	paces  [2]plan.Pace
 	misses int // runs in a row that were too short
+	// least is the iterations that outweigh a fixed cost inside the timer, going by the run with the most.
+	least, most int
+	apart       bool // one side is over twice as fast at the same iterations
 }
 
 func firstSizing(c *plan.Case) (s sizing) {
@@ -23,6 +26,10 @@ func firstSizing(c *plan.Case) (s sizing) {
 		head.Wall = min(head.Wall, head.Timed+2*(base.Wall-base.Timed))
 	}
 	s.paces = [2]plan.Pace{{First: base}, {First: &head}}
+	// Three iterations tell a slow operation from a fixed cost, such as a server's start. go test runs that many too.
+	if s.least = 1; 3*head.Timed < plan.FullLength && (base == nil || 3*base.Timed < plan.FullLength) {
+		s.least = 3
+	}
 	return s
 }
 
@@ -31,7 +38,8 @@ func (b *Benchmark) sizing(long bool) *sizing {
 		return &b.short
 	}
 	if b.long.paces[plan.Head].Last == nil {
-		b.long.paces = b.short.paces
+		b.long = b.short
+		b.long.misses = 0
 	}
 	return &b.long
 }
@@ -49,12 +57,15 @@ func (b *Benchmark) Size(length time.Duration, long bool) (runs [2]worker.Run) {
 		if last := pace.Last; last != nil && s.misses == 0 && isNear(runs[side].Iterations, last.Iterations) {
 			runs[side].Iterations = last.Iterations
 		}
+		if n := runs[side].Iterations; n > 0 && n < s.least {
+			runs[side] = worker.Run{Iterations: s.least, Length: length}
+		}
 	}
 	fewer, more := runs[plan.Base], runs[plan.Head]
 	if fewer.Iterations > more.Iterations {
 		fewer, more = more, fewer
 	}
-	if fewer.Iterations == 0 || long && more.Iterations > 2*fewer.Iterations {
+	if fewer.Iterations == 0 || long && s.apart {
 		return runs
 	}
 	return [2]worker.Run{fewer, fewer}
@@ -68,8 +79,15 @@ func (b *Benchmark) Learn(length time.Duration, long bool, results [2]*plan.Resu
 	for _, side := range b.Sides() {
 		s.paces[side].Last, cut = results[side], cut || results[side].Cut
 	}
+	if base, head := results[plan.Base], results[plan.Head]; base != nil && base.Iterations == head.Iterations {
+		s.apart = max(base.Timed, head.Timed) > 2*min(base.Timed, head.Timed)
+	}
+	n := results[plan.Head].Iterations
+	if n >= s.most && !cut {
+		s.most, s.least = n, s.paces[plan.Head].Outweighing()
+	}
 	switch {
-	case !cut && b.Lasted(length, long):
+	case !cut && b.Lasted(length, long) && 2*n > s.least:
 		s.misses = 0
 		return true
 	case s.misses >= mostSizings:

@@ -37,7 +37,7 @@ type Case struct {
 	// RuledOut says that the files or the compiled code settled Reach. It is then a whole top-level benchmark, which never ran.
 	RuledOut bool
 	// Remote says that its function has no path to changed code, nor to a variable that changed start-up code can fill.
-	// Only another package's state or a child process could carry the change to it, so it is listed and screened as far as that is cheap.
+	// Only another package's state or a child process could carry the change to it, so its probe is a short one.
 	Remote bool
 	// Late, if not 0, is the iterations that it took to come to the change.
 	Late int

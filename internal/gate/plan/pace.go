@@ -48,6 +48,19 @@ func (p Pace) Lasted(length time.Duration) bool {
 	return p.Loop() >= length/2 || p.last().Iterations >= mostIterations/2
 }
 
+// Outweighing returns the iterations that take as long again as a run of one. That is 1, unless such a run is mostly a fixed cost inside the timer.
+func (p Pace) Outweighing() int {
+	const mostStep = 30 // so little growth is lost in the noise
+	first, last, n := p.First.Timed.Seconds(), p.last().Timed.Seconds(), float64(p.last().Iterations)
+	switch {
+	case last >= first*n/2: // it grows with b.N
+		return 1
+	case last < first/2: // only the first run has paid for a cold start
+		return 1
+	}
+	return int(min(1+(n-1)*first/max(last-first, first/mostStep), mostIterations))
+}
+
 // Setup returns what a run costs beside its loop.
 func (p Pace) Setup() time.Duration { return max(p.First.Wall-p.First.Timed, 0) }
 

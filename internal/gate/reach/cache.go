@@ -69,7 +69,7 @@ func (f *Finder) remember(s *survey) {
 		switch {
 		case p.cached:
 			now.Functions[p.name] = s.known.Functions[p.name]
-		case head != nil && head.reach == plan.Unreached && !head.partial && (!p.shallow || p.remote) && len(head.problems) == 0 && len(head.names) > 0 &&
+		case head != nil && head.reach == plan.Unreached && len(head.skipped) == 0 && len(head.problems) == 0 && len(head.names) > 0 &&
 			!slices.ContainsFunc(head.names, func(name string) bool { return f.reachOf(p, name) != plan.Unreached }):
 			now.Functions[p.name] = unreached{head.names}
 		}

@@ -39,11 +39,6 @@ func (f *Finder) makeCases(s *survey) {
 				c.First[plan.Head], c.Reach, owners[c] = head.results[name], f.reachOf(p, name), [2]*probe{plan.Head: p}
 				c.Remote, c.Late, c.Opens = p.remote, p.late[name], p.Data && (p.opened || s.watch == nil)
 			}
-			if head.partial {
-				c := add(p.name)
-				c.Reach, c.Remote = plan.Unreached, true
-				f.Log.Warn("%s is slow and has no path of its own to the change, so only its start was probed; --all measures all of it", p.name)
-			}
 		}
 	}
 	for _, p := range s.probes {

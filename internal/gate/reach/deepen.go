@@ -47,7 +47,7 @@ func (f *Finder) planProbes(probes []*probe) (map[*probe][]*pending, map[*probe]
 			continue
 		}
 		for _, c := range p.cases {
-			if c.Function(plan.Head) == p.name && c.Reach != plan.Timed && c.First[plan.Head] != nil && !c.Elsewhere {
+			if c.Function(plan.Head) == p.name && c.Reach >= plan.Unreached && c.First[plan.Head] != nil && !c.Elsewhere {
 				all = append(all, &pending{p, c.Name(), plan.Pace{First: c.First[plan.Head]}})
 				counts[p]++
 			}
@@ -66,22 +66,15 @@ func (f *Finder) planProbes(probes []*probe) (map[*probe][]*pending, map[*probe]
 	slices.SortStableFunc(all, func(a, b *pending) int { return cmp.Compare(setup(a), setup(b)) })
 	byProbe, work := map[*probe][]*pending{}, map[*probe]time.Duration{}
 	var total time.Duration
-	var omitted []string
 	for _, b := range all {
 		cheap := setup(b) < 4*b.length
 		switch {
-		case b.pace.Lasted(b.length) || b.remote && !cheap:
+		case b.pace.Lasted(b.length):
 		case !cheap && (total+setup(b) > allowed*time.Duration(cores) || work[b.probe]+setup(b) > allowed):
-			omitted = append(omitted, b.benchmark)
+			b.reach[b.benchmark] = plan.Timed // one iteration does not show that it is unreached
 		default:
 			byProbe[b.probe], work[b.probe], total = append(byProbe[b.probe], b), work[b.probe]+setup(b)+b.length, total+setup(b)
-			continue
 		}
-		b.shallow = b.shallow || !b.pace.Lasted(b.length)
-	}
-	if len(omitted) > 0 {
-		f.Log.Warn("%d benchmarks with slow setups, such as %s, were probed for one iteration only, so changed code that they execute later was not seen; a larger --budget probes them for longer",
-			len(omitted), omitted[len(omitted)-1])
 	}
 	return byProbe, work
 }
@@ -91,8 +84,7 @@ func (f *Finder) probe(ctx context.Context, p *probe, all []*pending, alone bool
 	for range mostProbeRuns {
 		req, siblings := worker.Request{Runs: map[string]worker.Run{}, Skip: head.broken()}, head.wall()
 		open := slices.DeleteFunc(slices.Clone(all), func(b *pending) bool {
-			// Where the setup is slow, a few more iterations are not worth running it again.
-			return b.pace.Lasted(p.length) || b.pace.Last != nil && b.pace.Setup() > p.length || p.reach[b.benchmark] == plan.Timed || head.results[b.benchmark] == nil
+			return b.pace.Lasted(p.length) || p.reach[b.benchmark] == plan.Timed || head.results[b.benchmark] == nil
 		})
 		if len(open) == 0 {
 			break

@@ -19,13 +19,12 @@ type listing struct {
 	names    []string // with a result or a problem, in the order of running
 	results  map[string]*plan.Result
 	problems map[string]problem
-	skips    map[string]string
+	skipped  []string          // those that began, and gave nothing
+	skips    map[string]string // the reasons, once they were asked for
 	// reach is the nearest that the change came in the whole process.
 	reach plan.Reach
 	// start is set if the process never got to its benchmarks.
 	start *plan.Crash
-	// partial says that it was cut short, as its function is remote.
-	partial bool
 }
 
 type problem struct {
@@ -66,28 +65,11 @@ func (f *Finder) list(ctx context.Context, p *probe, side int) (*listing, error)
 	for hangs := 0; ; {
 		job := f.job(p, side, worker.Request{Skip: crashed})
 		job.Env = []string{"TENSORBENCH_MEMORY=off"} // package benchmarks checks its answers this once
-		if head := p.sides[plan.Head]; side == plan.Head && p.remote && p.watch != nil {
-			job.Requests[0].Limit = max(f.Budget/20, time.Second)
-			job.Timeout = min(job.Timeout, 3*job.Requests[0].Limit)
-		} else if side == plan.Base && head != nil && head.partial {
-			job.Requests[0].Runs = map[string]worker.Run{}
-			for _, name := range head.names {
-				job.Requests[0].Runs[name] = worker.Run{Iterations: 1}
-			}
-		}
 		outcome, err := f.Workers.Run(ctx, job)
 		if err != nil {
 			return nil, err
 		}
 		l.reach = min(l.reach, f.classify(p, outcome, outcome.Trace))
-		if c := outcome.Crash; c != nil && c.TimedOut && job.Timeout < f.Timeout {
-			if c.Name == "" || l.reach < plan.Unreached {
-				p.remote = false // the change may be why it is slow
-				return f.list(ctx, p, side)
-			}
-			outcome.Crash, outcome.Partial = nil, true
-			outcome.Names = slices.DeleteFunc(outcome.Names, func(name string) bool { return name == c.Name })
-		}
 		for _, name := range outcome.Names {
 			if l.add(name); outcome.Problem(name) != "" {
 				l.problems[name] = problem{outcome.Problem(name), outcome.Crash != nil && outcome.Crash.Name == name && outcome.Crash.TimedOut, f.classify(p, outcome, outcome.Trace)}
@@ -99,13 +81,10 @@ func (f *Finder) list(ctx context.Context, p *probe, side int) (*listing, error)
 			}
 		}
 		c := outcome.Crash
-		if l.partial = outcome.Partial; c != nil && c.TimedOut {
+		if c != nil && c.TimedOut {
 			hangs++
 		}
 		switch {
-		case l.partial && l.reach == plan.Timed:
-			p.remote = false // it gets to the change after all, so all of it has to run
-			return f.list(ctx, p, side)
 		case c == nil || c.Name == p.name:
 			return l, nil
 		case c.Name == "":

@@ -86,8 +86,6 @@ type probe struct {
 	late map[string]int
 	// length is how long its unreached benchmarks were probed.
 	length time.Duration
-	// shallow says that some were not.
-	shallow bool
 }
 
 func (s *survey) usable() bool { return s.failure == "" && !s.dropped }

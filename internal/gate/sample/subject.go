@@ -72,10 +72,7 @@ func (r *run) add(o order, layout int, p Pair) {
 	s := o.subject
 	s.failure, s.ended = p.Failure, p.Last || p.Failure != ""
 	if p.Rough {
-		s.hint = 0
-		for _, f := range p.Figures {
-			s.hint = max(s.hint, decide.Slowdown(r.Rule(s.Case, f.Unit), f.Pair))
-		}
+		r.takeHint(s, p.Figures)
 		return
 	}
 	if s.ended && len(p.Figures) == 0 {
@@ -96,5 +93,18 @@ func (r *run) add(o order, layout int, p Pair) {
 		}
 		row.Rule.Floor = max(row.Rule.Floor, f.Floor)
 		row.Add(decide.Sample{Pair: f.Pair, Layout: layout, Long: o.Long || !r.Checked || p.Length >= r.lengths.long, Longer: o.Length > r.lengths.short})
+	}
+}
+
+// takeHint keeps the old one if the pair had no time to run.
+func (r *run) takeHint(s *subject, figures []Figure) {
+	if len(figures) > 0 {
+		s.hint = 0
+	}
+	for _, f := range figures {
+		// In so short a run, a count of allocations is mostly the runtime's own.
+		if rule := r.Rule(s.Case, f.Unit); rule.Stray == 0 {
+			s.hint = max(s.hint, decide.Slowdown(rule, f.Pair))
+		}
 	}
 }

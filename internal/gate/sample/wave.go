@@ -43,15 +43,25 @@ func (r *run) nextWave() []order {
 		}
 	}
 	wave = r.withoutDear(wave)
-	// Those that look slower go on by themselves until their first test, so that a budget which ends early has named them.
-	if urgent := slices.DeleteFunc(slices.Clone(wave), func(o order) bool { return o.urgency() == 0 }); len(urgent) > 0 {
-		slices.SortStableFunc(urgent, func(a, b order) int { return cmp.Compare(b.urgency(), a.urgency()) })
+	if urgent := mostUrgent(wave); len(urgent) > 0 {
 		return urgent
 	}
 	slices.SortStableFunc(wave, func(a, b order) int {
 		return cmp.Or(cmp.Compare(a.subject.Reach, b.subject.Reach), cmp.Compare(a.spent+a.price, b.spent+b.price))
 	})
 	return wave
+}
+
+// mostUrgent returns those that look at least half as much slower as the worst. They go on by themselves
+// until their first test, so that a budget which ends early has named them.
+func mostUrgent(wave []order) []order {
+	var worst float64
+	for _, o := range wave {
+		worst = max(worst, o.urgency())
+	}
+	urgent := slices.DeleteFunc(slices.Clone(wave), func(o order) bool { return o.urgency() <= worst/2 })
+	slices.SortStableFunc(urgent, func(a, b order) int { return cmp.Compare(b.urgency(), a.urgency()) })
+	return urgent
 }
 
 // withoutDear lets a benchmark wait while its pair would take it far past its share of the budget, and others are still far below that.

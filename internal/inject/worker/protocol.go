@@ -23,7 +23,7 @@ type Request struct {
 	// Siblings runs the benchmarks that come before a selected one, for one iteration each.
 	Siblings bool
 	Skip     []string      // names that do not run, nor do their sub-benchmarks
-	Limit    time.Duration // if not zero, no benchmark begins after so long
+	Limit    time.Duration // if not zero, only the first of Runs begins after so long
 	Verbose  bool          // makes package testing say why a benchmark was skipped
 
 	Memory      string // a pass such as MeasurePeak instead of one call, if set

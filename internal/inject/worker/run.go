@@ -116,7 +116,7 @@ func (d *driver) begin(name string) bool {
 		return true
 	case d.err != nil || slices.Contains(d.Skip, name):
 		return false
-	case d.Limit > 0 && time.Since(d.began) > d.Limit:
+	case d.Limit > 0 && time.Since(d.began) > d.Limit && d.pending[d.Function] < len(d.Runs):
 		d.send(Event{Kind: Omitted})
 		return false
 	case d.Runs != nil && d.pending[name] <= 0 && (!d.Siblings || d.pending[d.Function] <= 0):

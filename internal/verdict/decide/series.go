@@ -23,7 +23,9 @@ func (s series) where(keep func(Sample) bool) series {
 	return slices.DeleteFunc(slices.Clone(s), func(sample Sample) bool { return !keep(sample) })
 }
 
-func (s series) short() series { return s.where(func(sample Sample) bool { return !sample.Long && !sample.Longer }) }
+func (s series) short() series {
+	return s.where(func(sample Sample) bool { return !sample.Long && !sample.Longer })
+}
 func (s series) long() series  { return s.where(func(sample Sample) bool { return sample.Long }) }
 func (s series) fresh() series { return s.where(func(sample Sample) bool { return sample.fresh }) }
 

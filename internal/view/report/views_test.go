@@ -77,7 +77,7 @@ func TestCSVHasNoFormula(t *testing.T) {
 	if err != nil || len(lines) != 14 || !strings.HasPrefix(lines[1][1], "'=1+1,\"</script>") {
 		t.Fatalf("%q, %v", lines, err)
 	}
-	if got := strings.Join(lines[2], " "); got != "shop BenchmarkSweep000/size=4-2 sec/op 4 16 3 2.99 3.01  9 regressed true  " {
+	if got := strings.Join(lines[2], " "); got != "shop BenchmarkSweep000/size=4-2 sec/op 4 16 3 2.99 3.01  9 regressed true   " {
 		t.Error(got)
 	}
 }

@@ -28,7 +28,9 @@ type state struct {
 	overhead time.Duration // of its last pair, beside the runs
 	toll     time.Duration // of its dear siblings
 
-	// solo is its last pair whose sides ran one after the other, after their siblings.
+	// inPlace is its last pair that ran after its siblings.
+	inPlace [2]*plan.Result
+	// solo is its last pair whose sides ran one after the other.
 	solo   [2]*plan.Result
 	usage  [2]lockstep.Usage
 	doubts int // such pairs in which it seemed to wait
@@ -42,12 +44,12 @@ type state struct {
 // mustFollowSiblings is false only where there is a run with siblings to compare with.
 // Where only the setup is reached, the changed code may be in a sibling.
 func (s *state) mustFollowSiblings() bool {
-	return !s.chosen || s.Needs.Siblings || s.Reach == plan.Setup
+	return s.inPlace[plan.Head] == nil || s.Added() || s.Needs.Siblings || s.Reach == plan.Setup
 }
 
 // length lets a short pair last as long as the setup that it pays for, and outweigh a setup that is inside the timer.
 func (s *state) length(r sample.Request) time.Duration {
-	const outweigh, mostStretch, mostLength = 20, 8, 200 * time.Millisecond
+	const outweigh, mostStretch, mostLength = 10, 8, 200 * time.Millisecond
 	length := r.Length
 	for _, side := range s.Sides() {
 		if pace := s.Paces(false)[side]; !r.Long && pace.Last != nil {

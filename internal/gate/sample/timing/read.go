@@ -35,7 +35,9 @@ func (s *state) read(r sample.Request, asked [2]worker.Run, run *bench.Run) (_ s
 	for _, side := range s.Sides() {
 		wall += results[side].Wall
 	}
-	if !run.Way.Siblings && s.chosen && !s.isLikeSolo(results) {
+	if run.Way.Siblings {
+		s.inPlace = results
+	} else if !s.isAsInPlace(results) {
 		s.Needs.Siblings = true
 		return sample.Pair{Rough: true}, wall
 	}
@@ -103,11 +105,11 @@ func powerOfTime(unit string, now, before *plan.Result) (power float64, known bo
 	return 0, false
 }
 
-// isLikeSolo reports whether a pair without siblings ran about as the one with them, by the clock and by its own figures.
-func (s *state) isLikeSolo(results [2]*plan.Result) bool {
+// isAsInPlace reports whether a pair without siblings ran about as the one with them, by the clock and by its own figures.
+func (s *state) isAsInPlace(results [2]*plan.Result) bool {
 	apart := func(a, b float64) bool { return max(math.Abs(a), math.Abs(b)) > 3*min(math.Abs(a), math.Abs(b)) }
 	for side, now := range results {
-		then := s.solo[side]
+		then := s.inPlace[side]
 		if apart(now.Timed.Seconds()/float64(now.Iterations), then.Timed.Seconds()/float64(then.Iterations)) {
 			return false
 		}
