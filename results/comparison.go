@@ -68,6 +68,8 @@ type Row struct {
 	// Bound is the largest slowdown that the samples do not rule out, one-sided with at least 95% confidence.
 	// It is a share of Base, and positive for a change to the worse, whichever way the unit runs.
 	Bound *float64 `json:"bound"`
+	// RuleOut is what Bound must be below for the gate to pass. Only an inconclusive or an accepted row has one.
+	RuleOut float64 `json:"rule_out,omitempty"`
 	// P is the p-value of "no change" for this row alone.
 	P *float64 `json:"p"`
 	// N is the number of samples on the side that has fewer.

@@ -29,7 +29,8 @@ benchmarks that the change reaches, and runs both sides of those in turns until 
 is settled or the budget is spent. With no packages named, it gates every module.
 
 It exits with 0 for a pass, 1 for a regression, 2 for an error or a benchmark
-that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
+that failed or vanished, and 3 for a row that has not ruled out a slowdown of 20%.
+Unless --budget is given, such rows are sampled further, within --max-time.`,
 		Example: `  tensorbench gate
   tensorbench gate --base v1.2.0 --threshold 5% --budget 2m --bench Encode ./codec
   tensorbench gate --base v1.1.0 --head v1.2.0
@@ -48,6 +49,7 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 				return err
 			}
 			opts.leaveToPolicy(cmd)
+			opts.Overtime, opts.Demand.Strict = !cmd.Flags().Changed("budget"), verdict.strict
 			outcome, err := gate.Run(cmd.Context(), opts.options(args, progress))
 			progress.clear()
 			if err != nil {
@@ -80,6 +82,9 @@ that failed or vanished, and, under --strict, 3 for an inconclusive row.`,
 		flags.StringArrayVar(&opts.Sides[side].Flags, name+"-build-flag", nil, "a `flag` of go build for the "+name+" alone; may be repeated")
 		flags.Var((*variables)(&opts.Sides[side].Env), name+"-env", "a `NAME=value` for the build and the benchmarks of the "+name+" alone; may be repeated")
 	}
+	opts.MaxTime = 10 * time.Minute
+	flags.Var((*duration)(&opts.MaxTime), "max-time", "the most time for the whole run, from building to explaining")
+	addRuleOutFlag(cmd, &opts.Demand, "20%, or twice the row's threshold if that is more")
 	completeRevisions(cmd, "base", "head")
 	addAllowRemovedFlag(cmd, &opts.AllowRemoved)
 	opts.addInstruments(cmd)

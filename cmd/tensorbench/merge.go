@@ -7,10 +7,12 @@ import (
 
 	"github.com/tensorbench/tensorbench/internal/analysis/shard"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
 
 func newMergeCommand() *cobra.Command {
 	var verdict verdictFlags
+	var demand rule.Demand
 	cmd := &cobra.Command{
 		Use:   "merge FILE...",
 		Short: "Give one verdict from the JSON of all shards",
@@ -37,9 +39,13 @@ as the gate does. A missing or repeated shard, or one from another revision, is 
 			if err != nil {
 				return err
 			}
+			if demand != (rule.Demand{}) {
+				merged.Demand(demand)
+			}
 			return verdict.finish(cmd, merged)
 		},
 	}
 	verdict.add(cmd)
+	addRuleOutFlag(cmd, &demand, "what the shards were given")
 	return cmd
 }

@@ -41,6 +41,9 @@ func (p *progress) show(state plan.Progress) {
 			p.sampled, pause = true, 0
 		}
 		line = fmt.Sprintf("sampling: %d of %d benchmarks settled, %.0fs of %v spent", state.Settled, state.Total, state.Spent.Seconds(), state.Budget)
+		if state.Overtime {
+			line = fmt.Sprintf("overtime: %d benchmarks have not ruled out a slowdown, %.0fs spent", state.Total-state.Settled, state.Spent.Seconds())
+		}
 		if p.columns > 0 {
 			const width = 20
 			filled := min(width, max(width*state.Settled/state.Total, int(width*state.Spent/state.Budget)))

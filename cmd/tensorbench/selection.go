@@ -80,6 +80,7 @@ func (f *samplingFlags) add(cmd *cobra.Command, budget time.Duration) {
 	f.Budget = budget
 	cmd.Flags().Var((*duration)(&f.Budget), "budget", "the most time to spend on sampling")
 	cmd.Flags().Var((*duration)(&f.Timeout), "timeout", "stop a benchmark if one run takes longer (default: half the budget, at least 10s)")
+	cmd.Flags().StringArrayVar(&f.TestArgs, "test-arg", nil, "an `argument` for the test binaries, such as -heavy; may be repeated")
 	addThresholdFlag(cmd, &f.Thresholds)
 	f.selection.add(cmd)
 }

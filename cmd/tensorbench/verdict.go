@@ -33,10 +33,26 @@ func (f *verdictFlags) finish(cmd *cobra.Command, c *record.Record) error {
 		return exitCode(exitError)
 	case c.Verdict == results.Regressed:
 		return exitCode(exitRegressed)
-	case c.Verdict == results.Inconclusive && f.strict:
+	case c.Verdict == results.Inconclusive && f.strict, len(c.Unproven()) > 0:
 		return exitCode(exitInconclusive)
 	}
 	return nil
+}
+
+// demand is the flag --rule-out.
+type demand rule.Demand
+
+func addRuleOutFlag(cmd *cobra.Command, d *rule.Demand, fallback string) {
+	cmd.Flags().Var((*demand)(d), "rule-out", "exit with 3 unless each row has ruled out a slowdown of this `percent`, or off (default: "+fallback+")")
+}
+
+func (d *demand) String() string { return rule.Demand(*d).String() }
+func (d *demand) Type() string   { return "percent" }
+
+func (d *demand) Set(text string) error {
+	parsed, err := rule.ParseDemand(text)
+	*d = demand(parsed)
+	return err
 }
 
 func addThresholdFlag(cmd *cobra.Command, thresholds *rule.Thresholds) {

@@ -20,7 +20,7 @@ import (
 func Audit(ctx context.Context, opts Options, plants int, seed uint64) (report *audit.Report, err error) {
 	own, gated := opts, opts
 	own.All, gated.Profiles = true, ""
-	err = open(ctx, own, snapshot.OfItself, func(g *gate) error {
+	err = open(ctx, own, snapshot.OfItself, func(ctx context.Context, g *gate) error {
 		for _, p := range g.catalog.Benchmarks {
 			p.Targets[plan.Base], p.Total = nil, true // one side is enough
 		}

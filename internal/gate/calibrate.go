@@ -14,7 +14,7 @@ import (
 // spends the whole budget. It returns each benchmark's row of time, with Detectable set where it can be.
 func Calibrate(ctx context.Context, opts Options) (c *results.Comparison, err error) {
 	opts.All = true
-	err = open(ctx, opts, snapshot.OfItself, func(g *gate) error {
+	err = open(ctx, opts, snapshot.OfItself, func(ctx context.Context, g *gate) error {
 		g.builder.Apart = true
 		findings, err := g.measureWith(ctx, func(s *sampling) *sample.Sampler {
 			sampler := s.timing(g.Budget)

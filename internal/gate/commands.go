@@ -37,7 +37,11 @@ func (g *gate) finish(open []*finding) string {
 		pattern, budget = g.Bench, budget+g.Budget
 	}
 	budget = max(budget, g.Budget).Truncate(time.Minute) + time.Minute
-	return g.command(pattern, g.Memory, g.Counter != "", append([]string{fmt.Sprintf("--budget %.0fm", budget.Minutes())}, distinct(packages)...)...)
+	flags := fmt.Sprintf("--budget %.0fm", budget.Minutes())
+	if g.MaxTime > 0 && 2*budget > g.MaxTime {
+		flags += fmt.Sprintf(" --max-time %.0fm", 2*budget.Minutes())
+	}
+	return g.command(pattern, g.Memory, g.Counter != "", append([]string{flags}, distinct(packages)...)...)
 }
 
 func (g *gate) command(pattern string, memory, counts bool, last ...string) string {
@@ -60,6 +64,9 @@ func (g *gate) judgingFlags(memory, counts bool) []string {
 	var args []string
 	if usual := rule.DefaultThresholds(); g.Thresholds.Other != usual.Other || counts && g.Thresholds != usual {
 		args = append(args, fmt.Sprintf("--threshold %.6g%%", 100*g.Thresholds.Other))
+	}
+	if d := g.Demand; !d.Strict && d.String() != "" {
+		args = append(args, "--rule-out "+d.String())
 	}
 	if memory {
 		args = append(args, "--memory")
@@ -84,6 +91,7 @@ func (g *gate) judgingFlags(memory, counts bool) []string {
 			args = append(args, plan.ShellQuote(name+"="+value))
 		}
 	}
+	repeat("--test-arg", g.TestArgs)
 	repeat("--build-flag", g.BuildFlags)
 	for side, prefix := range []string{"--base", "--head"} {
 		repeat(prefix+"-build-flag", g.Sides[side].Flags)

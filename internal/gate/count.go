@@ -18,9 +18,9 @@ import (
 const AnyCounter = counter.Auto
 
 // chooseCounter fails if the one that is asked for does not work.
-func (g *gate) chooseCounter() (err error) {
+func (g *gate) chooseCounter(ctx context.Context) (err error) {
 	if g.Counter != "" {
-		g.Counter, err = counter.Choose(g.Counter)
+		g.Counter, err = counter.Choose(ctx, g.Counter)
 	}
 	return err
 }
@@ -30,7 +30,7 @@ func (g *gate) chooseCounter() (err error) {
 func Count(ctx context.Context, opts Options, repeats int) ([]byte, error) {
 	var text bytes.Buffer
 	opts.All, opts.NoPolicy = true, true
-	err := open(ctx, opts, snapshot.OfItself, func(g *gate) error {
+	err := open(ctx, opts, snapshot.OfItself, func(ctx context.Context, g *gate) error {
 		findings, err := g.count(ctx, repeats)
 		fmt.Fprintf(&text, "%s: %s\n", benchtext.CounterKey, g.Counter)
 		for i, f := range findings {

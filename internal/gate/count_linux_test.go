@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -58,7 +59,7 @@ func TestPerfCountsTheTimedPart(t *testing.T) {
 	}
 	var findings []*finding
 	opts := Options{Request: plan.Request{Dir: dir, Bench: "."}, All: true, Budget: time.Minute}
-	err := open(t.Context(), opts, snapshot.OfItself, func(g *gate) (err error) {
+	err := open(t.Context(), opts, snapshot.OfItself, func(_ context.Context, g *gate) (err error) {
 		g.Counter = counter.PageFaults
 		findings, err = g.count(t.Context(), 3)
 		return err

@@ -28,6 +28,9 @@ func (g *gate) cover(ctx context.Context, cases []*plan.Case) (c covered, err er
 		g.log.Warn("it is not known which of the %d changed functions were measured: %v", len(c.edited), err)
 		return covered{}, nil
 	}
+	if err != nil {
+		return covered{}, err
+	}
 	measured := map[int]bool{}
 	for _, t := range traced {
 		for _, i := range t.Executed {
@@ -39,7 +42,7 @@ func (g *gate) cover(ctx context.Context, cases []*plan.Case) (c covered, err er
 			c.unmeasured = append(c.unmeasured, d)
 		}
 	}
-	return c, err
+	return c, nil
 }
 
 func (g *gate) placeOf(d *plan.Declaration) record.Place {

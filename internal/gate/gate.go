@@ -39,7 +39,10 @@ type Options struct {
 	plan.Request
 	Thresholds   rule.Thresholds
 	Budget       time.Duration // for all sampling
-	All          bool          // measures what the change does not reach, too
+	Overtime     bool          // goes on after the Budget, unless the policy gives one, for rows that have not met the Demand
+	MaxTime      time.Duration // for the whole run; 0 is no limit
+	Demand       rule.Demand
+	All          bool // measures what the change does not reach, too
 	AllowRemoved bool
 	AsWritten    bool                // compares edited benchmarks as each side has them
 	Memory       bool                // adds the peak and leak rows
@@ -70,15 +73,17 @@ type Outcome struct {
 // gate is what the stages of one run share.
 type gate struct {
 	Options
-	policy   *policy.Policy
-	log      *plan.Log
-	clock    plan.Clock
-	snapshot *plan.Snapshot
-	catalog  *plan.Catalog
-	builder  *build.Builder
-	tracer   *coverage.Tracer
-	pool     *process.Pool
-	ignoring bool // the policy has left out a benchmark
+	policy    *policy.Policy
+	log       *plan.Log
+	clock     plan.Clock
+	snapshot  *plan.Snapshot
+	catalog   *plan.Catalog
+	builder   *build.Builder
+	tracer    *coverage.Tracer
+	pool      *process.Pool
+	plain     *process.GoTest
+	throttled time.Duration // before the run
+	ignoring  bool          // the policy has left out a benchmark
 }
 
 // Run compares the head with its base. A benchmark that fails is
@@ -86,7 +91,7 @@ type gate struct {
 func Run(ctx context.Context, opts Options) (*Outcome, error) { return run(ctx, opts, snapshot.Take) }
 
 func run(ctx context.Context, opts Options, take snapshotter) (outcome *Outcome, err error) {
-	err = open(ctx, opts, take, func(g *gate) error {
+	err = open(ctx, opts, take, func(ctx context.Context, g *gate) error {
 		outcome, err = g.decide(ctx)
 		return err
 	})
@@ -102,10 +107,13 @@ func (g *gate) decide(ctx context.Context) (*Outcome, error) {
 	if err == nil {
 		cases, err = g.equalise(ctx, cases)
 	}
-	if err != nil {
-		return nil, err
+	var coverage covered
+	if err == nil {
+		coverage, err = g.cover(ctx, cases)
 	}
-	coverage, err := g.cover(ctx, cases)
+	if plan.IsLate(ctx) {
+		cases, coverage, err = g.notRun(), covered{}, nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -113,29 +121,40 @@ func (g *gate) decide(ctx context.Context) (*Outcome, error) {
 	if err := sampling.measure(ctx, g.Budget, g.Memory); err != nil {
 		return nil, err
 	}
+	g.pool.Close()
+	g.judgeExits(cases)
 	findings := sampling.findings()
 	tests, err := g.compareTests(ctx, coverage)
+	if err != nil && plan.IsLate(ctx) {
+		tests, err = g.testsNotRun(coverage), nil
+	}
 	all := slices.Concat(findings, tests)
 	if err == nil {
-		err = g.explain(ctx, all)
+		err = plan.UnlessLate(ctx, g.explain(ctx, all))
 	}
 	if err != nil {
 		return nil, err
 	}
+	if plan.IsLate(ctx) {
+		g.log.Warn("the run was cut short at its --max-time of %v", g.MaxTime)
+	}
+	g.warnOfMishaps(all)
+	g.warnOfMachine()
 	g.warnOfEditedRules(cases)
 	outcome := &Outcome{g.record(run, all), g.text(findings)}
 	g.addCoverage(outcome.Record, coverage, tests)
-	return outcome, nil
+	return outcome, fullDisk(outcome.Record)
 }
 
 type snapshotter func(context.Context, *checkout.Repo, plan.Request, string, *plan.Log) (*plan.Snapshot, error)
 
 // open copies and lists both sides, does the work, and leaves nothing behind.
-func open(ctx context.Context, opts Options, take snapshotter, work func(*gate) error) error {
-	ctx, stop := context.WithCancel(ctx)
+func open(ctx context.Context, opts Options, take snapshotter, work func(context.Context, *gate) error) (err error) {
+	ctx, stop := withMaxTime(ctx, opts.MaxTime)
 	defer stop()
+	defer func() { err = explainFullDisk(explainLateness(ctx, opts.MaxTime, err)) }()
 	g := &gate{Options: opts, policy: new(policy.Policy), log: &plan.Log{Show: opts.Progress}, clock: proc.StartClock(ctx)}
-	if err := cmp.Or(plan.CheckPattern(g.Bench), g.chooseCounter()); err != nil {
+	if err := cmp.Or(plan.CheckPattern(g.Bench), g.chooseCounter(ctx)); err != nil {
 		return err
 	}
 	repo, err := checkout.Open(ctx, g.Dir)
@@ -153,21 +172,25 @@ func open(ctx context.Context, opts Options, take snapshotter, work func(*gate) 
 	if err := g.loadPolicy(ctx); err != nil {
 		return err
 	}
+	if err := plan.CheckTestArgs(g.TestArgs); err != nil {
+		return err
+	}
 	g.Timeout = cmp.Or(g.Timeout, max(g.Budget/2, 10*time.Second))
 	if g.catalog, err = catalog.Read(ctx, g.snapshot, g.Request, g.log); err != nil {
 		return err
 	}
 	g.catalog.Benchmarks, g.catalog.Tests = keepFunctions(g.catalog.Benchmarks, g.heeds), keepFunctions(g.catalog.Tests, g.heeds)
 	g.builder = build.New(slices.Concat(g.catalog.Benchmarks, g.catalog.Tests), g.BuildFlags, g.snapshot.Changes)
-	g.pool = &process.Pool{Builder: g.builder, Clock: g.clock, Log: g.log, Short: g.Short}
+	g.pool = process.NewPool(repo.Root, g.TestFlags(), g.builder, g.clock, g.log)
+	g.throttled = proc.Throttled()
 	defer g.pool.Close()
 	g.tracer = &coverage.Tracer{Snapshot: g.snapshot, Builder: g.builder, Workers: g.pool, Log: g.log, Bench: g.Bench}
-	return work(g)
+	return work(ctx, g)
 }
 
 func (g *gate) finder() *reach.Finder {
 	return &reach.Finder{
-		Request: g.Request, Snapshot: g.snapshot, Compiler: g.builder, Workers: g.pool, Clock: g.clock, Log: g.log,
+		Request: g.Request, Snapshot: g.snapshot, Compiler: g.builder, Workers: g.pool, GoTest: g.goTest(), Clock: g.clock, Log: g.log,
 		Policy: g.policy, All: g.All, Budget: g.Budget, Cache: g.Cache,
 	}
 }

@@ -26,7 +26,7 @@ type sampling struct {
 
 func (g *gate) newSampling(cases []*plan.Case) *sampling {
 	s := &sampling{gate: g, cases: cases, benchmarks: bench.Handles(cases), alpha: rule.Alpha}
-	s.suite = &bench.Suite{Workers: g.pool, Clock: g.clock, Log: g.log, Pattern: g.Bench, Timeout: g.Timeout}
+	s.suite = &bench.Suite{Workers: g.pool, Clock: g.clock, Log: g.log, Pattern: g.Bench, Timeout: g.Timeout, GoTest: g.goTest()}
 	if g.Shard != nil {
 		s.alpha /= float64(g.Shard.Count)
 	}
@@ -51,6 +51,32 @@ func (s *sampling) counts(budget time.Duration) *sample.Sampler {
 	return sampler
 }
 
+// withOvertime lets a sampler go on for a share of the run's time that is left, unless the gate fails already.
+func (s *sampling) withOvertime(ctx context.Context, sampler *sample.Sampler, share float64) *sample.Sampler {
+	if s.Overtime && !s.fails() {
+		sampler.Overtime = plan.Seconds(share * plan.TimeLeft(ctx).Seconds())
+	}
+	return sampler
+}
+
+func (s *sampling) fails() bool {
+	regressed := func(r plan.Reading) bool { return r.Verdict == rule.Regressed && !r.Rule.Excuses(r.Estimate) }
+	for _, c := range s.cases {
+		if c.Failure != "" {
+			return true
+		}
+		for _, byCase := range s.evidence {
+			if e := byCase[c]; e != nil && !c.Broken && (e.Failure != "" || slices.ContainsFunc(e.Readings, regressed)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// The shares of the time that is left. The last meter leaves some for explaining.
+const ofEarlyMeter, ofLastMeter = 1.0 / 3, 0.9
+
 // run returns what it has spent. A benchmark that fails under one meter is not given to the next.
 func (s *sampling) run(ctx context.Context, sampler *sample.Sampler) (time.Duration, error) {
 	evidence, err := sampler.Sample(ctx, s.benchmarks)
@@ -61,8 +87,9 @@ func (s *sampling) run(ctx context.Context, sampler *sample.Sampler) (time.Durat
 
 // measure runs the meters that are asked for. Timing is last, as it takes all of the budget that is left.
 func (s *sampling) measure(ctx context.Context, budget time.Duration, withMemory bool) (err error) {
+	budget = min(budget, plan.Seconds(ofLastMeter*plan.TimeLeft(ctx).Seconds()))
 	if s.Counter != "" {
-		if _, err := s.run(ctx, s.counts(budget)); err != nil {
+		if _, err := s.run(ctx, s.withOvertime(ctx, s.counts(budget), ofEarlyMeter)); err != nil {
 			return err
 		}
 	}
@@ -72,7 +99,7 @@ func (s *sampling) measure(ctx context.Context, budget time.Duration, withMemory
 			return err
 		}
 	}
-	_, err = s.run(ctx, s.timing(budget-spent))
+	_, err = s.run(ctx, s.withOvertime(ctx, s.timing(budget-spent), ofLastMeter))
 	return err
 }
 
@@ -82,11 +109,11 @@ func (s *sampling) measureMemory(ctx context.Context, budget time.Duration) (tim
 	if _, err := s.run(ctx, s.sampler(meters.Leftovers(), max(budget/4, 30*time.Second))); err != nil {
 		return 0, err
 	}
-	onHeap, err := s.run(ctx, s.sampler(meters.Heap(), budget*5/8))
+	onHeap, err := s.run(ctx, s.withOvertime(ctx, s.sampler(meters.Heap(), budget*5/8), ofEarlyMeter))
 	if err != nil {
 		return 0, err
 	}
-	onNative, err := s.run(ctx, s.sampler(meters.Native(), budget*7/8-onHeap))
+	onNative, err := s.run(ctx, s.withOvertime(ctx, s.sampler(meters.Native(), budget*7/8-onHeap), ofEarlyMeter))
 	return onHeap + onNative, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/verdict"
 	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 	"github.com/tensorbench/tensorbench/internal/verdict/policy"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
@@ -22,7 +24,7 @@ func (g *gate) loadPolicy(ctx context.Context) error {
 	if g.NoPolicy {
 		return nil
 	}
-	if err := g.readPolicyFile(); err != nil {
+	if err := g.readPolicyFile(ctx); err != nil {
 		return err
 	}
 	base, head := g.snapshot.Trees[plan.Base].Commit, cmp.Or(g.snapshot.Trees[plan.Head].Commit, "HEAD")
@@ -38,7 +40,7 @@ func (g *gate) loadPolicy(ctx context.Context) error {
 	return err
 }
 
-func (g *gate) readPolicyFile() (err error) {
+func (g *gate) readPolicyFile(ctx context.Context) (err error) {
 	repo, file, shown, up := g.snapshot.Repo, g.PolicyFile, g.PolicyFile, "."
 	root := repo.Root
 	if g.Head != "" {
@@ -58,11 +60,11 @@ func (g *gate) readPolicyFile() (err error) {
 	for _, warning := range g.policy.Expired(time.Now()) {
 		g.log.Warn("%s", warning)
 	}
-	return g.takeSettings(g.policy.Settings, filepath.ToSlash(up))
+	return g.takeSettings(ctx, g.policy.Settings, filepath.ToSlash(up))
 }
 
 // takeSettings fills in what the user has left open. up leads to the folder from which the packages are named.
-func (g *gate) takeSettings(s policy.Settings, up string) error {
+func (g *gate) takeSettings(ctx context.Context, s policy.Settings, up string) error {
 	if len(g.Packages) == 0 {
 		for _, pattern := range s.Packages {
 			if strings.HasPrefix(pattern, ".") && up != "." {
@@ -71,15 +73,19 @@ func (g *gate) takeSettings(s policy.Settings, up string) error {
 			g.Packages = append(g.Packages, pattern)
 		}
 	}
-	if g.FromPolicy.Budget {
-		g.Budget = cmp.Or(s.Budget, g.Budget)
+	if g.FromPolicy.Budget && s.Budget > 0 {
+		g.Budget, g.Overtime = s.Budget, false
 	}
+	if len(g.TestArgs) == 0 {
+		g.TestArgs = s.TestArgs
+	}
+	g.Demand = cmp.Or(g.Demand, s.Demand)
 	g.Memory = g.Memory || g.FromPolicy.Memory && s.Memory || g.policy.NeedsMemoryPass()
 	if g.Tests = g.Tests || g.FromPolicy.Tests && s.Tests; !g.FromPolicy.Counter || !s.Instructions {
 		return nil
 	}
 	g.Counter = AnyCounter
-	if err := g.chooseCounter(); err != nil {
+	if err := g.chooseCounter(ctx); err != nil {
 		return fmt.Errorf("%s asks for instructions, which --instructions=false leaves out: %w", g.policy.Path, err)
 	}
 	return nil
@@ -102,8 +108,34 @@ func (g *gate) ruleFor(c *plan.Case, unit string) rule.Rule {
 	if c.Test != nil {
 		r = r.InTest(unit, c.Test.Calls)
 	}
+	if better, named := g.policy.Gates(c.Package.Path, c.Name(), unit); named {
+		if r.Gated = true; better != "" {
+			r.HigherIsBetter = better == "higher"
+		}
+	}
 	r.Gated = r.Gated && (g.Unit == "" || unit == g.Unit)
+	r.RuleOut, r.Ceiling = g.Demand.Of(r.Threshold), g.policy.Ceiling(c.Package.Path, c.Name(), unit, time.Now())
+	switch {
+	case math.IsInf(r.Ceiling, 1):
+		r.RuleOut = 0
+	case r.RuleOut > 0:
+		r.RuleOut = max(r.RuleOut, r.Ceiling)
+	}
 	return r
+}
+
+// checkDirection keeps a unit from passing that only a threshold gates, and that has fallen, unless it is known which way is better.
+func (g *gate) checkDirection(c *plan.Case, e *verdict.Evidence) {
+	better, named := g.policy.Gates(c.Package.Path, c.Name(), e.Unit)
+	if !named || better != "" || rule.HasDirection(e.Unit, g.pool.Units(c.Package)[e.Unit]) {
+		return
+	}
+	cure := fmt.Sprintf("add better: lower or better: higher to its threshold in %s", g.policy.Path)
+	g.log.Warn("it is not known which way %s is better, so it may move neither way: %s", e.Unit, cure)
+	reversed := e.Rule
+	if reversed.HigherIsBetter = true; e.Estimate.N > 0 && !e.Added && reversed.LooksWorse(e.Estimate) {
+		e.Verdict, e.Unbounded, e.Note = rule.Inconclusive, true, "it has fallen past its threshold; "+cure
+	}
 }
 
 // warnOfEditedRules tells a reviewer when the change could have moved its own goalposts.

@@ -26,7 +26,7 @@ import (
 // describeRun notes what is compared, before any benchmark can write to the copies.
 func (g *gate) describeRun(ctx context.Context) (run *record.Run, err error) {
 	trees := g.snapshot.Trees
-	run = &record.Run{Base: trees[plan.Base].Commit, Head: trees[plan.Head].Commit, Time: time.Now().UTC().Truncate(time.Second), Shard: g.Shard, Counter: g.Counter}
+	run = &record.Run{Base: trees[plan.Base].Commit, Head: trees[plan.Head].Commit, Time: time.Now().UTC().Truncate(time.Second), Shard: g.Shard, Counter: g.Counter, RuleOut: g.Demand.String()}
 	for _, p := range slices.Concat(g.catalog.Benchmarks, g.catalog.Tests) {
 		for side, version := range [2]*string{&run.BaseToolchain, &run.Toolchain} {
 			if t := p.Targets[side]; t != nil && (*version == "" || !p.Nested) {
@@ -88,6 +88,7 @@ func (g *gate) record(run *record.Run, findings []*finding) *record.Record {
 			if own[i].Evidence = cmp.Or(own[i].Evidence, results.Measured); i >= len(f.readings) {
 				continue
 			}
+			own[i].RuleOut = demandOn(own[i], f.readings[i])
 			d := g.detail(f, i, own[i])
 			if own[i].Verdict == results.Regressed {
 				d.Accept, d.Remark = g.policy.Acceptance(f.Package.Path, f.Name(), own[i], own), own[i].Note
@@ -107,6 +108,17 @@ func (g *gate) record(run *record.Run, findings []*finding) *record.Record {
 		run.Unfinished = &record.Unfinished{Benchmarks: len(unfinished), Command: g.finish(unfinished)}
 	}
 	return &record.Record{Comparison: record.Sum(rows, g.log.Warnings()), Run: run, Details: details}
+}
+
+// demandOn returns what a row's bound must be below, or 0 if its verdict is enough.
+func demandOn(row results.Row, r plan.Reading) float64 {
+	switch {
+	case row.Gated && row.Verdict == results.Inconclusive:
+		return r.Rule.RuleOut
+	case row.Excuse == results.Accepted && (r.Unbounded || !r.Rule.Proves(r.Estimate)):
+		return r.Rule.RuleOut
+	}
+	return 0
 }
 
 // procs returns the suffix of a package's names. One that has not run would have had the gate's own.

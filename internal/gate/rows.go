@@ -57,6 +57,7 @@ func (g *gate) judge(cases []*plan.Case, evidence []map[*plan.Case]*plan.Evidenc
 			count.Evidence = verdict.Excused(count.Evidence, time.Evidence)
 		}
 		for _, r := range f.readings {
+			g.checkDirection(c, &r.Evidence)
 			row := results.Row(verdict.Judge[results.Verdict, results.Evidence, results.Excuse](c.Package.Path, f.printed, r.Evidence))
 			if row.Evidence = results.Measured; r.Skipped {
 				row.Evidence = results.Unreached
@@ -76,14 +77,14 @@ func (g *gate) judge(cases []*plan.Case, evidence []map[*plan.Case]*plan.Evidenc
 
 // complete returns a reading for each unit of the case, also for those that no meter has measured.
 func (g *gate) complete(f *finding) (readings []plan.Reading) {
-	whole := verdict.Evidence{Unit: rule.Time, Rule: rule.Rule{Gated: true}}
+	whole := verdict.Evidence{Unit: rule.Time, Rule: rule.Rule{Gated: true, RuleOut: g.Demand.Of(g.Thresholds.Other)}}
 	switch {
 	case f.failure != "":
 		whole.Failed, whole.Note = true, f.failure
 	case f.Unequal != "":
 		whole.Note = f.Unequal
 	case f.NotRun:
-		whole.Note = "there was no time to run it once" + plan.MoreBudget
+		whole.Note = "there was no time to run it once" + plan.MoreTime
 	case f.Slow > 0:
 		whole.Note = fmt.Sprintf("one iteration takes about %v or more, with or without the change: it needs a --budget of at least %v, or leave it out with --bench", f.Slow, slowBudget*f.Slow)
 	case f.First == [2]*plan.Result{}:

@@ -15,6 +15,9 @@ func (g *gate) compareTests(ctx context.Context, c covered) ([]*finding, error) 
 	if !g.Tests || len(c.unmeasured) == 0 || g.Shard != nil && g.Shard.Index > 1 {
 		return nil, nil
 	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	finder := &standin.Finder{
 		Snapshot: g.snapshot, Builder: g.builder, Workers: g.pool, Tracer: g.tracer, Clock: g.clock, Log: g.log,
 		Budget: g.Budget, Edited: c.edited, Unmeasured: c.unmeasured,
@@ -24,7 +27,7 @@ func (g *gate) compareTests(ctx context.Context, c covered) ([]*finding, error) 
 		return nil, err
 	}
 	sampling := g.newSampling(cases)
-	sampling.suite.Pattern, sampling.alpha = ".", rule.TestAlpha
+	sampling.suite.Pattern, sampling.suite.GoTest, sampling.alpha = ".", nil, rule.TestAlpha
 	if err := sampling.measure(ctx, g.Budget/2, false); err != nil {
 		return nil, err
 	}
@@ -37,6 +40,17 @@ func (g *gate) compareTests(ctx context.Context, c covered) ([]*finding, error) 
 		}
 	}
 	return kept, nil
+}
+
+// testsNotRun keeps a run from passing whose time was over before its tests were compared.
+func (g *gate) testsNotRun(c covered) []*finding {
+	var cases []*plan.Case
+	for _, p := range g.catalog.Tests {
+		if len(c.unmeasured) > 0 && p.Exposed() {
+			cases = append(cases, &plan.Case{Package: p, NotRun: true})
+		}
+	}
+	return g.judge(cases, []map[*plan.Case]*plan.Evidence{nil})
 }
 
 // describeTest says what the rows of a test have measured.

@@ -16,7 +16,7 @@ import (
 // Versus compares the sub-benchmarks of the working tree whose names differ only in key=value. The first value is the base of the others.
 func Versus(ctx context.Context, opts Options, key string) (v *record.Versus, err error) {
 	opts.All, opts.NoPolicy = true, true
-	err = open(ctx, opts, snapshot.OfItself, func(g *gate) error {
+	err = open(ctx, opts, snapshot.OfItself, func(ctx context.Context, g *gate) error {
 		cases, err := g.find(ctx)
 		if err != nil {
 			return err

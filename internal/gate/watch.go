@@ -99,7 +99,7 @@ func ofStates(base, head *state) snapshotter {
 
 // warmUp fills the build cache, and finds a pattern that matches nothing before the user waits for it.
 func warmUp(ctx context.Context, opts Options, start *state) error {
-	return open(ctx, opts, ofStates(start, start), func(g *gate) error {
+	return open(ctx, opts, ofStates(start, start), func(ctx context.Context, g *gate) error {
 		for _, p := range g.catalog.Benchmarks {
 			g.log.Tick("compiling %s", p.Path)
 			if _, err := g.builder.Compile(ctx, p.Targets[plan.Head]); err != nil && !p.Nested {

@@ -28,6 +28,8 @@ type Evidence struct {
 	// Excused says that it has its verdict, but is not gated.
 	Excused bool
 
+	// Unbounded says that the samples rule nothing out, whatever their interval.
+	Unbounded bool
 	// Estimate has N of 0 if there are no samples. For a unit of one side, only that side is set.
 	Estimate stats.Estimate
 	Note     string
@@ -44,6 +46,7 @@ type Row[Verdict, Basis, Excuse ~string] struct {
 	Change     *float64
 	CI         *[2]float64
 	Bound      *float64
+	RuleOut    float64
 	P          *float64
 	N          int
 	Verdict    Verdict
@@ -89,6 +92,9 @@ func Judge[Verdict, Basis, Excuse ~string](pkg, name string, e Evidence) Row[Ver
 	default:
 		row.Base, row.Head, row.Change, row.CI, row.P = e.Estimate.Figures()
 		row.Bound, row.Verdict = e.Rule.Bound(e.Estimate), Verdict(cmp.Or(e.Verdict, e.Rule.Judge(e.Estimate)))
+		if e.Unbounded {
+			row.Bound = nil
+		}
 		if row.Verdict == rule.Inconclusive && row.Gated {
 			row.Detectable = e.Rule.Detectable(e.Estimate)
 		}

@@ -18,7 +18,8 @@ type Suite struct {
 	Workers plan.Workers
 	Clock   plan.Clock
 	Log     *plan.Log
-	Pattern string // siblings run only if this selects them, as under go test
+	GoTest  plan.GoTest // nil for tests that stand in
+	Pattern string      // siblings run only if this selects them, as under go test
 	Timeout time.Duration
 
 	mu      sync.Mutex
@@ -28,13 +29,14 @@ type Suite struct {
 // Way is how much of what go test gives a benchmark it gets in a run. Each part costs time or precision.
 type Way struct {
 	OwnProcess bool // no other benchmark is measured in its process
+	Once       bool // its top-level function is called once in a process
 	Siblings   bool // the sub-benchmarks before it run too, for one iteration
 	AllCores   bool
 	Alone      bool // the other side is not alive meanwhile
 }
 
 func (w Way) and(other Way) Way {
-	return Way{w.OwnProcess || other.OwnProcess, w.Siblings || other.Siblings, w.AllCores || other.AllCores, w.Alone || other.Alone}
+	return Way{w.OwnProcess || other.OwnProcess, w.Once || other.Once, w.Siblings || other.Siblings, w.AllCores || other.AllCores, w.Alone || other.Alone}
 }
 
 // Benchmark is the handle on one case.
@@ -43,10 +45,9 @@ type Benchmark struct {
 	// Needs is what it was seen not to run without.
 	Needs Way
 
-	function       *function
-	place          int // among its function's cases
-	short, long    sizing
-	runs, failures [2]int
+	function    *function
+	place       int // among its function's cases
+	short, long sizing
 }
 
 // function is the cases of one top-level benchmark.
@@ -109,7 +110,7 @@ func SiblingCost(batch []*Benchmark, least time.Duration) (cost time.Duration) {
 
 // Request asks one side to run some benchmarks of one function.
 func (s *Suite) Request(side int, runs map[*Benchmark]worker.Run, way Way) worker.Request {
-	req := worker.Request{Runs: map[string]worker.Run{}, Siblings: way.Siblings}
+	req := worker.Request{Runs: map[string]worker.Run{}, Siblings: way.Siblings, Once: way.Once}
 	for b, run := range runs {
 		req.Function, req.Skip, req.Runs[b.Names[side]] = b.Function(side), b.function.broken[side], run
 	}

@@ -18,12 +18,13 @@ type Run struct {
 }
 
 // faithful is the way of go test.
-var faithful = Way{OwnProcess: true, Siblings: true, AllCores: true, Alone: true}
+var faithful = Way{OwnProcess: true, Once: true, Siblings: true, AllCores: true, Alone: true}
 
 // Run makes the attempt in the way that the meter wants, and with what the batch needs.
 //
-// A benchmark that came after its request's limit gets no Run. One that has trouble is run again as go test would run it. If that works, the handle looks for the least
-// that it needs, and keeps that. If it then needs nothing, or if that does not work either, the trouble is a failure.
+// A benchmark that came after its request's limit, or after a hang, gets no Run. One that has trouble is run again
+// as go test would run it. If that works, the handle looks for the least that it needs, and keeps that.
+// If it then needs nothing, or if that does not work either, its failures are weighed.
 func (s *Suite) Run(ctx context.Context, batch []*Benchmark, way Way, attempt Attempt) (map[*Benchmark]*Run, error) {
 	runs := map[*Benchmark]*Run{}
 	for _, b := range batch {
@@ -40,7 +41,6 @@ func (s *Suite) Run(ctx context.Context, batch []*Benchmark, way Way, attempt At
 			switch t := b.trouble(outcomes); {
 			case t == nil:
 				runs[b] = &Run{Outcomes: outcomes, Way: way}
-				b.count(outcomes)
 			case t.message == "" && slices.ContainsFunc(outcomes[:], func(o *plan.Outcome) bool { return o != nil && o.Partial }):
 			default:
 				missing = append(missing, b)
@@ -59,6 +59,9 @@ func (s *Suite) Run(ctx context.Context, batch []*Benchmark, way Way, attempt At
 			delete(runs, culprit)
 			return runs, err
 		}
+		if f := runs[culprit].Failure; f != nil && f.Hung {
+			break // the next may hang too, and it is for the caller to say whether there is time for that
+		}
 		batch = slices.DeleteFunc(missing, func(b *Benchmark) bool { return b == culprit })
 	}
 	return runs, nil
@@ -72,11 +75,10 @@ func (s *Suite) investigate(ctx context.Context, b *Benchmark, way Way, first [2
 		return nil, err
 	}
 	if b.trouble(asGoTest) != nil {
-		b.count(first)
-		return s.weigh(b, asGoTest, try)
+		return s.weigh(ctx, b, asGoTest, try)
 	}
 	found := b.trouble(first)
-	for _, more := range []Way{{OwnProcess: true}, {Siblings: true}, {AllCores: true}, {Alone: true}} {
+	for _, more := range []Way{{OwnProcess: true}, {Once: true}, {Siblings: true}, {AllCores: true}, {Alone: true}} {
 		if way.and(more) == way && !more.OwnProcess {
 			continue
 		}
@@ -91,7 +93,7 @@ func (s *Suite) investigate(ctx context.Context, b *Benchmark, way Way, first [2
 		case b.trouble(outcomes) != nil:
 			continue
 		case more.OwnProcess && found.own:
-			return s.weigh(b, first, try) // nothing was different, so it fails now and then
+			return s.weigh(ctx, b, first, try) // nothing was different, so it fails now and then
 		case more.OwnProcess && found.message != "":
 			more = Way{} // a sibling was at fault
 		case more.Alone:

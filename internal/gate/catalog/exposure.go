@@ -32,7 +32,7 @@ func exposure(sides [2]*side, entries [2]*entry, changes []string) plan.Exposure
 	return e
 }
 
-// affected returns the packages that differ between the two test binaries, and all that import one.
+// affected returns the packages that differ between the two test binaries, and all that import one or may link to one.
 func affected(sides [2]*side, entries [2]*entry, changes []string) map[string]bool {
 	var signatures [2]map[string]string
 	for i, e := range entries {
@@ -45,16 +45,24 @@ func affected(sides [2]*side, entries [2]*entry, changes []string) map[string]bo
 	found := map[string]bool{}
 	for grown := true; grown; {
 		grown = false
-		for _, e := range entries {
+		for i, e := range entries {
 			for _, l := range e.inputs {
-				if !found[l.path()] && (signatures[plan.Base][l.path()] != signatures[plan.Head][l.path()] || mayBeIncluded && e.Includers[l.Dir] != "" ||
-					slices.ContainsFunc(l.Imports, func(imported string) bool { return found[withoutTest(imported)] })) {
+				switch {
+				case found[l.path()]:
+				case signatures[plan.Base][l.path()] != signatures[plan.Head][l.path()],
+					mayBeIncluded && e.Includers[l.Dir] != "",
+					len(found) > 0 && sides[i].links(l),
+					slices.ContainsFunc(l.Imports, func(imported string) bool { return found[withoutTest(imported)] }):
 					found[l.path()], grown = true, true
 				}
 			}
 		}
 	}
 	return found
+}
+
+func (s *side) links(l *listed) bool {
+	return slices.ContainsFunc(s.filesOf(l), func(name string) bool { return s.sources.read(filepath.Join(l.Dir, name)).links })
 }
 
 var inert = regexp.MustCompile(`(?i)(\.(go|s|md|rst|adoc)|(^|/)(go\.(mod|sum|work|work\.sum)|vendor/modules\.txt|makefile|dockerfile|` +

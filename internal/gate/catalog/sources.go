@@ -19,8 +19,9 @@ import (
 // source is what one file of the repository tells.
 type source struct {
 	digest [sha256.Size]byte
-	// includes says that it has an #include with a folder in its path.
+	// includes says that it includes a file that the build cache may not know of.
 	includes bool
+	links    bool // it can call a package that it does not import, by a linkname or from assembly
 	caller   bool // it calls runtime.Caller
 	// The rest is from Go files.
 	paths              []string // the string literals that could be a part of a path
@@ -33,7 +34,9 @@ type source struct {
 type sources map[string]*source
 
 var (
-	foreignInclude = regexp.MustCompile(`#\s*include\s*"[^"\n]*/`)
+	include = regexp.MustCompile(`(?m)^[ \t/]*#[ \t]*(?:include|import|embed)[ \t]*("[^"\n]*"|<[^>\n]*>|\w+)|\.(?:incbin|include)\b`)
+	// knownHeader is one of the package's own folder, which the go command hashes, or one of the system.
+	knownHeader = regexp.MustCompile(`^("[^/]*\.(h|hh|hpp|hxx)"|<[^.]*(\.(h|hh|hpp|hxx))?>)$`)
 	// These are names of functions, in the standard library and by custom in others.
 	opening  = regexp.MustCompile(`^(Open|Load|Stat$|Lstat$|Getwd$|ReadInConfig$)|(File|Files|Path|Dir)$`)
 	listing  = regexp.MustCompile(`^(\w*\.(ReadDir|Readdir|Readdirnames|WalkDir|DirFS|OpenRoot|ParseDir|ImportDir|\w*Glob)|(filepath|afero|godirwalk|fastwalk)\.Walk|packages\.Load)$`)
@@ -45,7 +48,9 @@ func (cache *sources) read(path string) *source {
 		return (*cache)[path]
 	}
 	text, _ := os.ReadFile(path) // what cannot be read is for the build to report
-	s := &source{digest: sha256.Sum256(text), includes: foreignInclude.Match(text), caller: bytes.Contains(text, []byte("runtime.Caller("))}
+	s := &source{digest: sha256.Sum256(text), caller: bytes.Contains(text, []byte("runtime.Caller("))}
+	s.includes = slices.ContainsFunc(include.FindAllSubmatch(text, -1), func(match [][]byte) bool { return !knownHeader.Match(match[1]) })
+	s.links = strings.HasSuffix(path, ".s") || bytes.Contains(text, []byte("//go:linkname"))
 	if *cache == nil {
 		*cache = sources{}
 	}

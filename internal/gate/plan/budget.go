@@ -37,6 +37,7 @@ type Progress struct {
 	Transient      bool // one of many small steps
 	Settled, Total int
 	Spent, Budget  time.Duration
+	Overtime       bool // the budget is spent, and only the rows go on that the verdict needs
 }
 
 // Log takes a run's progress and warnings, from any goroutine. The zero value shows no progress.

@@ -65,6 +65,7 @@ type Watch struct {
 type Outcome struct {
 	// Names lists what has a result, has failed or has crashed, in the order of running.
 	Names    []string
+	Begun    []string // also the parents, and those that skipped
 	Results  map[string]*Result
 	Failures map[string]string
 	Skips    map[string]string // the reasons, under Request.Verbose

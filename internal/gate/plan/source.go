@@ -29,7 +29,8 @@ type Request struct {
 	Packages   []string // empty means every module at or below Dir
 	Bench      string   // as for go test -bench
 	Short      bool
-	Tests      bool // lets tests stand in for missing benchmarks
+	TestArgs   []string // for the test binaries
+	Tests      bool     // lets tests stand in for missing benchmarks
 	BuildFlags []string
 	Sides      [2]Settings
 	Timeout    time.Duration // for one run of one benchmark
@@ -130,7 +131,7 @@ type Target struct {
 	RunDir string
 	RunEnv []string
 	// Includers maps a folder to its package's name, for each of the repository's
-	// packages in its binary whose C or assembly includes files of other folders.
+	// packages in its binary whose C or assembly includes files that the build cache does not know of.
 	Includers map[string]string
 	// NeedsPaths says that its code finds files through runtime.Caller, which -trimpath breaks.
 	NeedsPaths bool

@@ -42,7 +42,7 @@ func (f *Finder) recall(s *survey, base []plan.Archive) {
 	// The names of the archives are digests of all that was compiled.
 	env := slices.DeleteFunc(os.Environ(), volatile.MatchString)
 	slices.Sort(env)
-	key := sha256.Sum256(fmt.Appendf(nil, "%q", []any{tree.Commit, tree.Ignored, s.Path, base, f.Bench, fmt.Sprint(f.Short, f.Budget), f.BuildFlags, tree.Own, env}))
+	key := sha256.Sum256(fmt.Appendf(nil, "%q", []any{tree.Commit, tree.Ignored, s.Path, base, f.Bench, fmt.Sprint(f.Short, f.Budget), f.TestArgs, f.BuildFlags, tree.Own, env}))
 	s.known = &knowledge{file: filepath.Join(f.Cache, fmt.Sprintf("%.16x.json", key))}
 	data, _ := os.ReadFile(s.known.file)
 	if json.Unmarshal(data, s.known) != nil || s.known.Version != cacheVersion {

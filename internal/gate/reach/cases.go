@@ -1,11 +1,14 @@
 package reach
 
 import (
+	"cmp"
+	"context"
+
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 )
 
 // makeCases joins what both sides have listed. Cases that it made before keep their shard.
-func (f *Finder) makeCases(s *survey) {
+func (f *Finder) makeCases(ctx context.Context, s *survey) {
 	elsewhere := map[string]bool{}
 	for _, c := range s.cases {
 		elsewhere[c.Name()] = c.Elsewhere
@@ -62,16 +65,17 @@ func (f *Finder) makeCases(s *survey) {
 			owners[c] = [2]*probe{p, owners[c][plan.Head]}
 		}
 	}
-	for c, probes := range owners {
+	for _, c := range s.cases {
+		probes := owners[c]
 		if probes[plan.Base] == nil {
 			probes[plan.Base] = probes[plan.Head]
 		}
-		f.judgeProblems(c, probes)
+		f.judgeProblems(ctx, s, c, probes)
 	}
 }
 
 // judgeProblems decides whether a failure is the change's to answer for.
-func (f *Finder) judgeProblems(c *plan.Case, probes [2]*probe) {
+func (f *Finder) judgeProblems(ctx context.Context, s *survey, c *plan.Case, probes [2]*probe) {
 	var problems [2]*problem
 	for side, p := range probes {
 		if p != nil && p.sides[side] != nil && c.First[side] == nil {
@@ -93,15 +97,38 @@ func (f *Finder) judgeProblems(c *plan.Case, probes [2]*probe) {
 	case slow(plan.Head) && (slow(plan.Base) || head != nil && head.reach >= plan.Unreached):
 		// What it would have executed later is not known.
 		c.Slow, c.Reach, c.First = f.Timeout, plan.Timed, [2]*plan.Result{}
-	case head != nil && (head.reach >= plan.Unreached || head.reach == plan.Setup && base != nil), head == nil && c.Reach >= plan.Unreached:
-		c.Broken, c.First = true, [2]*plan.Result{}
-		if head == nil {
-			head = base
-		}
-		f.Log.Warn("%s of %s is not tested, as it fails with or without the change: %s", c.Name(), c.Package.Path, plan.FirstLines(head.message, 1))
-	case head != nil:
-		c.Failure, c.Reach, c.Hung = c.Blame(plan.Head, head.message), plan.Timed, head.timedOut
-	default:
+	case head != nil && head.timedOut:
+		c.Failure, c.Reach, c.Hung = c.Blame(plan.Head, head.message), plan.Timed, true
+	case head == nil && c.Reach < plan.Unreached:
 		c.Failure, c.Reach = c.Blame(plan.Base, base.message), plan.Timed
+	default:
+		// What fails before it comes to the change would fail in the base too.
+		onBothSides := base != nil || head.reach >= plan.Unreached && c.Package.Targets[plan.Base].Function(c.Function(plan.Base)) != nil
+		message := cmp.Or(head, base).message
+		if f.failsPlainly(ctx, s, c, onBothSides) {
+			c.First = [2]*plan.Result{}
+			f.Log.WarnOfBroken(c, message)
+			return
+		}
+		if onBothSides {
+			message += plan.OnlyUnderTheGate
+		}
+		c.Failure, c.Reach = c.Blame(plan.Head, message), plan.Timed
 	}
+}
+
+// failsPlainly asks go test about the base. If the base has passed its one iteration, that is repeated, in case it fails only now and then.
+func (f *Finder) failsPlainly(ctx context.Context, s *survey, c *plan.Case, expected bool) bool {
+	const ifExpected, ifNot = 3, 10
+	fails, asked := s.failsPlainly[c.Name()]
+	if asked || c.Package.Targets[plan.Base].Function(c.Function(plan.Base)) == nil {
+		return fails
+	}
+	if expected {
+		fails = f.GoTest.Fails(ctx, c, ifExpected, false, f.Timeout)
+	} else {
+		fails = f.GoTest.Fails(ctx, c, ifNot, true, f.Timeout/10)
+	}
+	s.failsPlainly[c.Name()] = fails
+	return fails
 }

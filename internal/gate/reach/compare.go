@@ -28,7 +28,7 @@ func (f *Finder) compare(ctx context.Context, s *survey) error {
 		if err != nil || !s.usable() {
 			return err
 		}
-		base = archives[plan.Base]
+		base, s.canary = archives[plan.Base], canaryOf(archives[plan.Head])
 		f.diff(s, archives)
 	}
 	for _, p := range s.probes {
@@ -54,7 +54,7 @@ func (f *Finder) compare(ctx context.Context, s *survey) error {
 	return nil
 }
 
-// newWatch returns nil if the binary's symbols cannot be read.
+// newWatch returns nil if not every changed function can have a breakpoint. All that has a path to one then counts as reached.
 func (s *survey) newWatch(binary string) *plan.Watch {
 	addresses, err := symbols.Addresses(binary)
 	if err != nil {
@@ -66,6 +66,13 @@ func (s *survey) newWatch(binary string) *plan.Watch {
 	}
 	for function, places := range returns {
 		addresses[function] = append(addresses[function], places...)
+	}
+	// The linker drops a function that is inlined everywhere or never called. If a linked one calls it, its name was not understood.
+	linked := func(function string) bool { return len(addresses[function]) > 0 }
+	if slices.ContainsFunc(s.watched(), func(function string) bool {
+		return !linked(function) && slices.ContainsFunc(s.diff.Callers(function), linked)
+	}) {
+		return nil
 	}
 	return &plan.Watch{Functions: s.watched(), Addresses: addresses, Outside: s.Outside}
 }

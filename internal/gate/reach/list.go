@@ -80,6 +80,7 @@ func (f *Finder) list(ctx context.Context, p *probe, side int) (*listing, error)
 				}
 			}
 		}
+		l.skipped = skippedIn(outcome)
 		c := outcome.Crash
 		if c != nil && c.TimedOut {
 			hangs++
@@ -188,23 +189,8 @@ func (f *Finder) listBase(ctx context.Context, probes []*probe) error {
 				p.failure = describeStart(p, plan.Base)
 			}
 		}
-		return p.sides[plan.Base].failed(), f.findSkips(ctx, p)
+		return p.sides[plan.Base].failed(), nil
 	})
-}
-
-// findSkips asks why the head has left out a benchmark. Only -v says, and it can change what a benchmark does.
-func (f *Finder) findSkips(ctx context.Context, p *probe) error {
-	head := p.sides[plan.Head]
-	if head == nil || head.skips != nil || !slices.ContainsFunc(p.sides[plan.Base].names, func(name string) bool { return head.results[name] == nil && head.problemAbove(name) == "" }) {
-		return nil
-	}
-	job := f.job(p, plan.Head, worker.Request{Verbose: true, Skip: head.broken()})
-	job.Watch = nil
-	outcome, err := f.Workers.Run(ctx, job)
-	if err == nil {
-		head.skips = outcome.Skips
-	}
-	return err
 }
 
 func (l *listing) broken() []string {

@@ -37,6 +37,7 @@ type Finder struct {
 	Snapshot *plan.Snapshot
 	Compiler Compiler
 	Workers  plan.Workers
+	GoTest   plan.GoTest
 	Clock    plan.Clock
 	Log      *plan.Log
 	Policy   *policy.Policy
@@ -62,8 +63,11 @@ type survey struct {
 	diff  *symbols.Diff // nil if the compiled code tells nothing
 	watch *plan.Watch   // nil if there are no probes
 	// least is the reach of a benchmark in which a probe sees nothing.
-	least plan.Reach
-	known *knowledge
+	least  plan.Reach
+	known  *knowledge
+	canary *plan.Archive // nil if nothing was compiled
+	// failsPlainly holds what go test has shown of the base, by name.
+	failsPlainly map[string]bool
 
 	failure string
 	dropped bool        // a warning says why
@@ -94,17 +98,21 @@ func (s *survey) usable() bool { return s.failure == "" && !s.dropped }
 func (f *Finder) Find(ctx context.Context, packages []*plan.Package) ([]*plan.Case, error) {
 	surveys := make([]*survey, len(packages))
 	for i, p := range packages {
-		surveys[i] = &survey{Package: p}
+		surveys[i] = &survey{Package: p, failsPlainly: map[string]bool{}}
 	}
 	if err := plan.InParallel(ctx, surveys, f.compare); err != nil {
 		return nil, err
 	}
+	f.checkToolchains(ctx, surveys)
 	var probes []*probe
 	for _, s := range surveys {
 		probes = append(probes, slices.DeleteFunc(slices.Clone(s.probes), func(p *probe) bool { return p.ruledOut || p.cached })...)
 	}
-	f.deadline = f.Clock.Now() + max(2*f.Budget, time.Minute)
+	f.deadline = f.Clock.Now() + plan.TimeLeft(ctx)/2
 	if err := f.listHead(ctx, probes); err != nil {
+		return nil, err
+	}
+	if err := f.findSkips(ctx, probes); err != nil {
 		return nil, err
 	}
 	if err := f.listBase(ctx, probes); err != nil {
@@ -112,7 +120,7 @@ func (f *Finder) Find(ctx context.Context, packages []*plan.Package) ([]*plan.Ca
 	}
 	var cases []*plan.Case
 	for _, s := range surveys {
-		f.makeCases(s)
+		f.makeCases(ctx, s)
 		cases = append(cases, s.cases...)
 	}
 	if f.Divide != nil {
@@ -127,11 +135,12 @@ func (f *Finder) Find(ctx context.Context, packages []*plan.Package) ([]*plan.Ca
 	}
 	cases = nil
 	for _, s := range surveys {
-		f.makeCases(s)
+		f.makeCases(ctx, s)
+		f.warnOfSkips(s)
 		f.remember(s)
 		cases = append(cases, s.cases...)
 	}
-	return cases, nil
+	return cases, ctx.Err()
 }
 
 // eachProbe does the work for all at once, and again alone for each that had trouble:

@@ -29,7 +29,7 @@ func (r *run) evidence(ctx context.Context) (map[*plan.Case]*plan.Evidence, erro
 		if slices.ContainsFunc(e.Readings, func(reading plan.Reading) bool { return reading.Rule.Gated && reading.Verdict == rule.Inconclusive }) {
 			e.Wants = 4*s.spent + usualPairs*r.shortPrice(s)
 		}
-		if err := r.Meter.Describe(ctx, s.Benchmark, e); err != nil {
+		if err := plan.UnlessLate(ctx, r.Meter.Describe(ctx, s.Benchmark, e)); err != nil {
 			return nil, err
 		}
 		all[s.Case] = e
@@ -49,7 +49,7 @@ func (r *run) readings(s *subject) (readings []plan.Reading) {
 		switch {
 		case !row.Rule.Gated:
 		case result.Verdict == rule.Inconclusive:
-			e.Note, e.Estimate = r.whyOpen(s, row), meaningful(e.Estimate)
+			e.Note, e.Estimate, e.Unbounded = r.whyOpen(s, row), meaningful(e.Estimate), result.Unchecked
 		case result.Overruled:
 			e.Note = "runs of a few milliseconds show something else: look for a cache, a warm-up or a periodic cost"
 		}
@@ -78,7 +78,12 @@ func meaningful(e stats.Estimate) stats.Estimate {
 
 func (r *run) whyOpen(s *subject, row *decide.Row) string {
 	few := row == nil || !row.Result().Estimate.Bounded()
+	proven := !few && !row.Result().Unchecked && row.Rule.Proves(row.Result().Estimate)
 	switch pair := r.shortPrice(s); {
+	case r.cutShort && !proven && !s.ended && (few || row.Result().Unchecked):
+		return "the run's time was over before it had its samples" + plan.MoreTime
+	case r.cutShort && !proven && !s.ended:
+		return "it was still too noisy when the run's time was over" + plan.MoreTime
 	case few && pair > time.Second:
 		return fmt.Sprintf("one pair of runs takes %v, so it needs a --budget of about %v to itself", pair.Round(100*time.Millisecond), (usualPairs * pair).Round(time.Second))
 	case few:

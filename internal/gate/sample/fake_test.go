@@ -20,7 +20,7 @@ import (
 
 // fake is a benchmark of the machine below. Its zero values are a quick one that has not changed.
 type fake struct {
-	name            string
+	name, like      string
 	ratio, lateRate float64 // of the head's time, in all pairs and in the long ones
 	op, overhead    time.Duration
 	noise           float64
@@ -78,7 +78,7 @@ func (m *machine) Measure(_ context.Context, requests []Request, layout int, _ t
 			// Swapping the sides at random makes the truth exactly no change.
 			shift = float64(2*m.random.IntN(2)-1) * f.recorded[m.random.IntN(len(f.recorded))]
 		}
-		p := Pair{Figures: []Figure{{Unit: rule.Time, Pair: stats.Pair{Base: 1, Head: ratio * math.Exp(shift), Iterations: 1}}}, Rough: !m.sized[f.name], Length: max(r.Length, f.op)}
+		p := Pair{Figures: []Figure{{Unit: rule.Time, Pair: stats.Pair{Base: 1, Head: ratio * math.Exp(shift), Iterations: 1}}}, Like: f.like, Rough: !m.sized[f.name], Length: max(r.Length, f.op)}
 		if m.sized[f.name] = true; f.fails {
 			p = Pair{Failure: "it broke"}
 		}

@@ -10,7 +10,10 @@ import (
 // Layouts are the independent samples. With fewer than the least, an interval is too wide to be of use.
 const leastLayouts, mostLayouts = 6, 32
 
-// layouts is what has been linked. Linking is not a part of the budget, but has an allowance.
+// freeLinking is the least that is not taken from the budget, so that a small one still gets its layouts.
+const freeLinking = 30 * time.Second
+
+// layouts is what has been linked. Past its allowance a package gets only the least layouts, and far past it they cost budget.
 type layouts struct {
 	allowed, spent time.Duration
 	linked         map[*plan.Package]int // beyond the first
@@ -34,7 +37,11 @@ func (r *run) link(ctx context.Context, s *subject) (layout int, err error) {
 		began := r.Budget.Clock.Now()
 		err = r.Builder.Link(ctx, s.Package, layout)
 		r.layouts.linked[s.Package] = layout
-		r.layouts.spent += r.Budget.Clock.Now() - began
+		cost := r.Budget.Clock.Now() - began
+		if r.layouts.spent > max(2*r.layouts.allowed, freeLinking) || r.late {
+			r.Budget.Spent += cost
+		}
+		r.layouts.spent += cost
 	}
 	return layout, err
 }

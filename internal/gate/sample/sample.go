@@ -30,6 +30,8 @@ type Sampler struct {
 	Rule  func(c *plan.Case, unit string) rule.Rule
 	// Exhaustive spends the whole budget evenly, to learn what it can show.
 	Exhaustive bool
+	// Overtime, if set, is how long all of it may take, linking too, when rows have not ruled out their slowdown within the budget.
+	Overtime time.Duration
 	// Singles is how often a new benchmark is measured, if more than once.
 	Singles int
 }
@@ -42,11 +44,17 @@ type run struct {
 	subjects []*subject
 	lengths  lengths
 	layouts  layouts
+	began    time.Duration // on the clock
+	refunded time.Duration
+
+	late      bool          // in overtime
+	lateSince time.Duration // what was spent before that
+	cutShort  bool          // by the end of the overtime or of the whole run
 }
 
 // Sample returns evidence for each benchmark that the meter has units for.
 func (s *Sampler) Sample(ctx context.Context, benchmarks []*bench.Benchmark) (map[*plan.Case]*plan.Evidence, error) {
-	r := &run{Sampler: s, Traits: s.Meter.Traits()}
+	r := &run{Sampler: s, Traits: s.Meter.Traits(), began: s.Budget.Clock.Now()}
 	r.test = &decide.Test{Design: r.Design, Alpha: s.Alpha, Exhaustive: s.Exhaustive}
 	for _, b := range benchmarks {
 		if units := s.Meter.Units(b); len(units) > 0 {
@@ -55,20 +63,35 @@ func (s *Sampler) Sample(ctx context.Context, benchmarks []*bench.Benchmark) (ma
 	}
 	r.lengths = lengthsFor(s.Budget.Left(), len(r.subjects), s.Suite.Timeout)
 	r.layouts = layouts{allowed: s.Budget.Total / 4, linked: map[*plan.Package]int{}}
-	for wave := r.nextWave(); len(wave) > 0; wave = r.nextWave() {
-		if err := r.take(ctx, wave); err != nil {
-			return nil, err
-		}
-		r.test.Look()
+	err := r.waves(ctx)
+	if err == nil {
+		err = r.overtime(ctx)
 	}
+	if err := plan.UnlessLate(ctx, err); err != nil {
+		return nil, err
+	}
+	r.cutShort = plan.IsLate(ctx) || r.Overtime > 0 && !r.fails()
 	r.test.Close()
 	r.report()
 	return r.evidence(ctx)
 }
 
+func (r *run) waves(ctx context.Context) error {
+	for wave := r.nextWave(); len(wave) > 0; wave = r.nextWave() {
+		if err := r.take(ctx, wave); err != nil {
+			return err
+		}
+		r.test.Look()
+	}
+	return nil
+}
+
 // take goes through a wave in its order, for as long as the budget lasts.
 func (r *run) take(ctx context.Context, wave []order) error {
 	for len(wave) > 0 {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		r.report()
 		var batch []order
 		if batch, wave = r.nextBatch(wave); len(batch) == 0 {
@@ -85,6 +108,9 @@ func (r *run) take(ctx context.Context, wave []order) error {
 	return nil
 }
 
+// refundedTimeouts is what runs with trouble may take beside the budget: a hang, and the run that confirms it.
+const refundedTimeouts = 3
+
 func (r *run) measure(ctx context.Context, batch []order, layout int) (err error) {
 	var requests []Request
 	var price time.Duration
@@ -98,7 +124,8 @@ func (r *run) measure(ctx context.Context, batch []order, layout int) (err error
 		return err
 	}
 	retried = min(r.Suite.Retried()-retried, cost)
-	r.Budget.Spent -= retried
+	refund := min(retried, refundedTimeouts*r.Suite.Timeout-r.refunded)
+	r.Budget.Spent, r.refunded = r.Budget.Spent-refund, r.refunded+refund
 	for i, o := range batch {
 		o.spent += plan.Seconds((cost - retried).Seconds() * o.price.Seconds() / price.Seconds())
 		r.add(o, layout, pairs[i])
@@ -109,15 +136,15 @@ func (r *run) measure(ctx context.Context, batch []order, layout int) (err error
 // limit keeps one slow batch from starving the rest: it gets four times its share of what is left, but never all, which its suspects will need.
 func (r *run) limit(batch []order) time.Duration {
 	left := r.Budget.Left()
-	return min(left*3/4, 4*left/time.Duration(max(r.open(), 1))*time.Duration(len(batch)))
+	return min(left*3/4, plan.Seconds(4*left.Seconds()*float64(len(batch))/float64(max(r.open(), 1))))
 }
 
 func (r *run) open() int {
-	return len(slices.DeleteFunc(slices.Clone(r.subjects), func(s *subject) bool { return s.need() == decide.Nothing }))
+	return len(slices.DeleteFunc(slices.Clone(r.subjects), func(s *subject) bool { return !r.wanted(s) }))
 }
 
 func (r *run) report() {
 	if len(r.subjects) > 0 {
-		r.Log.Report(plan.Progress{Settled: len(r.subjects) - r.open(), Total: len(r.subjects), Spent: r.Budget.Spent, Budget: r.Budget.Total})
+		r.Log.Report(plan.Progress{Settled: len(r.subjects) - r.open(), Total: len(r.subjects), Spent: r.Budget.Spent, Budget: r.Budget.Total, Overtime: r.late})
 	}
 }

@@ -32,9 +32,12 @@ type order struct {
 
 // nextWave returns the next pair of each benchmark that gets one, the most urgent first.
 func (r *run) nextWave() []order {
+	if r.late && r.fails() {
+		return nil
+	}
 	var wave []order
 	for _, s := range r.subjects {
-		if s.need() == decide.Nothing {
+		if !r.wanted(s) {
 			continue
 		}
 		request := r.request(s)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/sys/checkout"
+	scratchdir "github.com/tensorbench/tensorbench/internal/sys/scratch"
 )
 
 // A Source is what one side is copied from: an earlier copy, or else a commit, or else the working tree.
@@ -111,7 +112,8 @@ func export(ctx context.Context, repo *checkout.Repo, from Source, own plan.Sett
 	t.Dir = filepath.Join(t.Root, repo.Dir)
 	// Each side has its own temporary folder. A go command that is killed leaves its work there.
 	temp := filepath.Join(t.Scratch, "tmp")
-	t.Env = []string{"GOTMPDIR=" + temp, "TMPDIR=" + temp, "TMP=" + temp, "TEMP=" + temp}
+	short := scratchdir.Alias(temp)
+	t.Env = []string{"GOTMPDIR=" + short, "TMPDIR=" + short, "TMP=" + short, "TEMP=" + short}
 	if work := os.Getenv("GOWORK"); filepath.IsAbs(work) {
 		t.Env = append(t.Env, "GOWORK="+t.Mirror(work))
 	}

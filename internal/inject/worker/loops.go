@@ -67,6 +67,10 @@ func (l *Loop) To() int { return l.to }
 
 // Tick is called at the start of an iteration of b.Loop, and returns after how many more it is due again.
 func (l *Loop) Tick() int {
+	if h := held.Load(); h != nil && stable(l.b.Name()) == h.name {
+		h.tick(l.b)
+		return 0
+	}
 	if l.p == nil {
 		return math.MaxInt
 	}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"runtime"
@@ -53,21 +54,36 @@ func measureMemory(req Request, function testing.InternalBenchmark) (err error) 
 		req.Runs[name] = Run{Iterations: n}
 		return run(req, function, keep)
 	})
+	// A peak needs one call, and has its own process.
+	if req.Once && req.Memory != MeasurePeak && req.Memory != MeasureNativePeak && req.Memory != FindNativePeak {
+		req.Runs[name] = Run{Iterations: heldIterations}
+		h := hold(name, func() error { return run(req, function, keep) })
+		going := h.await()
+		benchmark = func(n int) error {
+			going = going && h.run(n)
+			return nil
+		}
+		defer func() {
+			if err = cmp.Or(err, h.end()); !going && !failed {
+				send(Event{Kind: Printed, Text: "--- FAIL: " + name + "\n    it cannot be called twice, and its loop over b.Loop is not in a test file, where it could be held\n"})
+			}
+		}()
+	} else if err := run(Request{Pattern: "^$", Runs: req.Runs, Memory: req.Memory}, function, keep); err != nil {
+		return err // that run matches nothing, and keeps package testing's own start out of a peak
+	}
 	var report memprobe.Report
-	// A run that matches nothing keeps package testing's own start out of a peak.
-	switch err = run(Request{Pattern: "^$", Runs: req.Runs, Memory: req.Memory}, function, keep); {
-	case err != nil:
-	case req.Memory == MeasurePeak:
+	switch req.Memory {
+	case MeasurePeak:
 		report.Peak, err = benchmark.Peak()
-	case req.Memory == MeasureLeftovers:
+	case MeasureLeftovers:
 		report.Leaks, err = benchmark.Leftovers()
-	case req.Memory == MeasureNativePeak:
+	case MeasureNativePeak:
 		report.Native, err = memprobe.NativePeak(func() func() error { return func() error { return benchmark(1) } })
-	case req.Memory == MeasureNativeLeak:
+	case MeasureNativeLeak:
 		report.Native, err = benchmark.NativeLeak()
-	case req.Memory == FindNativePeak:
+	case FindNativePeak:
 		report.Native.PeakSites, err = memprobe.NativeSites(true, func() error { return benchmark(1) })
-	case req.Memory == FindNativeLeak:
+	case FindNativeLeak:
 		report.Native.Leak.Sites, err = memprobe.NativeSites(false, func() error { return benchmark(asked.Iterations) })
 	default:
 		n := asked.Iterations

@@ -8,7 +8,7 @@ package worker
 import "time"
 
 const (
-	// ServeVariable is set for a test binary that the gate has started, and not for its children.
+	// ServeVariable holds the gate's process ID, for the test binaries that it starts.
 	ServeVariable = "TENSORBENCH_SERVE"
 	// EventMark starts an Event on standard output, among whatever else is printed.
 	EventMark = "\x00tensorbench-event:"
@@ -27,6 +27,7 @@ type Request struct {
 	Verbose  bool          // makes package testing say why a benchmark was skipped
 
 	Memory      string // a pass such as MeasurePeak instead of one call, if set
+	Once        bool   // keeps the pass within one call
 	Profile     string // CPUProfile, HeapProfile or WaitProfile, if set
 	ProfileFile string
 	Count       string // CountTogether or CountApart, if set

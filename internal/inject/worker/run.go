@@ -89,7 +89,7 @@ func (d *driver) match(pattern, part string) (bool, error) {
 		d.parts = append(d.parts, part)
 		return true, nil
 	case lastPart:
-		name := strings.Join(append(d.parts, part), "/")
+		name := stable(strings.Join(append(d.parts, part), "/"))
 		d.parts = d.parts[:0]
 		return !d.begin(name), nil
 	}
@@ -127,7 +127,7 @@ func (d *driver) begin(name string) bool {
 		d.err = errUnknownTesting
 		return false
 	}
-	if strings.HasPrefix(parent.Name()+"/", name+"/") {
+	if strings.HasPrefix(stable(parent.Name())+"/", name+"/") {
 		return true // an ancestor, which is running
 	}
 	if !strings.HasPrefix(name, d.current+"/") {
@@ -168,6 +168,9 @@ func (d *driver) Write(text []byte) (int, error) {
 	case bytes.HasSuffix(text, []byte("\t")):
 		// The name is printed between the first iteration of a b.N loop and the real run.
 		b := receiverOf("run", d.current)
+		if h := held.Load(); b != nil && h != nil && h.name == d.current {
+			h.repeat(b)
+		}
 		if b == nil || d.Memory != "" {
 			break
 		}
@@ -181,8 +184,10 @@ func (d *driver) Write(text []byte) (int, error) {
 		}
 	case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("0\t")):
 		d.awaitPanic() // no iterations
-	case bytes.HasPrefix(text, []byte("--- FAIL")):
-		d.stopPacing()
+	case bytes.HasPrefix(text, []byte("--- ")):
+		if printed.Text = stable(printed.Text); bytes.HasPrefix(text, []byte("--- FAIL")) {
+			d.stopPacing()
+		}
 	case isResult(text):
 		if d.pacer != nil {
 			whole := endUsage().since(d.pacer.first, 0)

@@ -10,15 +10,19 @@ import (
 	"math/rand"
 	"os"
 	"runtime"
+	"strconv"
 	"testing"
 )
+
+// serving is false in a child that TestMain or a benchmark starts from its own binary. That inherits the variable, but has another parent.
+var serving = os.Getenv(ServeVariable) == strconv.Itoa(os.Getppid())
 
 // The pipes are taken before TestMain or a benchmark can read or replace them.
 var requests, events = bufio.NewReader(takeStdin()), os.Stdout
 
 func takeStdin() *os.File {
 	stdin := os.Stdin
-	if os.Getenv(ServeVariable) != "" {
+	if serving {
 		os.Stdin, _ = os.Open(os.DevNull)
 	}
 	return stdin
@@ -27,8 +31,8 @@ func takeStdin() *os.File {
 // Serve answers requests until standard input ends. It is called from a test,
 // so TestMain has run, and flags are parsed.
 func Serve(benchmarks []testing.InternalBenchmark) error {
-	if os.Getenv(ServeVariable) == "" {
-		return nil // a benchmark has started its own binary again
+	if !serving {
+		return nil
 	}
 	_ = os.Unsetenv(ServeVariable)
 	flag.Var(hook{}, HookFlag, "")
@@ -60,6 +64,9 @@ func handle(req Request, benchmarks []testing.InternalBenchmark) error {
 	if req.Offsets != nil {
 		send(Event{Kind: Located, Frames: locate(req.Offsets)})
 		return nil
+	}
+	if req.Function == CanaryBenchmark {
+		return run(req, testing.InternalBenchmark{Name: CanaryBenchmark, F: benchmarkCanary}, send)
 	}
 	for _, benchmark := range benchmarks {
 		switch {

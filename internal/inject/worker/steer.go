@@ -40,7 +40,7 @@ func receiverOf(method, name string) (b *testing.B) {
 	// The call has no more use for it, so the runtime does not vouch for it. Its name does.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() { _ = recover() }()
-	if candidate.Name() != name {
+	if stable(candidate.Name()) != name {
 		return nil
 	}
 	return candidate

@@ -53,7 +53,7 @@ func (f *Folder) Close() {
 	if f == nil || f.lock == nil {
 		return
 	}
-	if os.RemoveAll(f.Path) != nil {
+	if removeAliases(f.Path); os.RemoveAll(f.Path) != nil {
 		makeWritable(f.Path)
 		_ = os.RemoveAll(f.Path)
 	}

@@ -11,12 +11,14 @@ type looks struct {
 	pairs int // at the look before
 }
 
+const ofLastLook = 0.5
+
 // due returns the share of the error rate for a look after so many pairs, or 0 if none is due. It spends that share.
 func (l *looks) due(pairs int, last bool) float64 {
-	unspent := 0.5 / float64(uint64(1)<<min(l.taken, 60))
+	unspent := (1 - ofLastLook) / float64(uint64(1)<<min(l.taken, 60))
 	switch {
 	case last:
-		return 0.5 + unspent
+		return ofLastLook + unspent
 	case pairs < 2*l.pairs:
 		return 0
 	}

@@ -45,7 +45,7 @@ func (r *Row) describe() {
 func (r *Row) settle(verdict string, e stats.Estimate, behind []stats.Group) {
 	short := r.samples.short()
 	overruled := r.looksWorse(short) != r.Rule.LooksWorse(e) && math.Abs(r.departure()) > decisive
-	r.result = Result{Verdict: verdict, Estimate: r.atSteadyState(e, stats.Summarise(behind).Relative()), Groups: behind, Overruled: overruled, Wanted: r.Need()}
+	r.result = Result{Verdict: verdict, Estimate: r.atSteadyState(e, stats.Summarise(behind).Relative()), Groups: behind, Overruled: overruled, Unchecked: !r.checked(), Wanted: r.Need()}
 }
 
 // atSteadyState gives an estimate the level of the long pairs, which is what go test prints. A count gets their very figures.

@@ -20,6 +20,7 @@ type Row struct {
 	slower     bool    // at the last look, in all of its pairs
 	later      bool    // the same, in the long ones alone
 	proof      *Result // of the fresh pairs, until the long ones agree
+	excused    *Result // a regression under a ceiling, until it has ruled that out
 	screen     looks
 	confirming looks
 	steady     looks // of the long pairs alone
@@ -33,6 +34,8 @@ type Result struct {
 	Groups   []stats.Group // the pairs behind Estimate, by layout
 	// Overruled says that short pairs show something else than the long ones.
 	Overruled bool
+	// Unchecked says that no long pair has shown the steady state.
+	Unchecked bool
 	// Wanted is the pair that an inconclusive row would have had next.
 	Wanted Need
 }
@@ -68,6 +71,8 @@ func (r *Row) Need() Need {
 	switch {
 	case !r.Open():
 		return Nothing
+	case r.excused != nil && math.Abs(r.departure()) <= decisive:
+		return Confirm
 	case r.proof != nil:
 		return Verify
 	case r.later:
@@ -83,7 +88,7 @@ func (r *Row) Need() Need {
 // Urgency is the size of the slowdown that its pairs suggest, until the test that is next has had its first look. It is 0 for most rows.
 func (r *Row) Urgency() float64 {
 	early := len(r.samples) < r.test.Screening || (r.slower || r.later) && r.confirming.taken == 0 || r.proof != nil && r.steady.taken == 0
-	if !r.Open() || !early || len(r.samples) == 0 || r.test.Exhaustive {
+	if !r.Open() || !early || r.excused != nil || len(r.samples) == 0 || r.test.Exhaustive {
 		return 0
 	}
 	// A pair that was disturbed is soon outvoted.

@@ -39,6 +39,10 @@ func (r *Row) looksWorse(pairs series) bool {
 }
 
 func (r *Row) look(last bool) {
+	if r.excused != nil {
+		r.narrow(last)
+		return
+	}
 	if r.proof == nil {
 		r.confirm(last)
 	}
@@ -76,9 +80,9 @@ func (r *Row) verify(last bool) {
 		r.settle(rule.Inconclusive, r.proof.Estimate, r.proof.Groups)
 	case len(long) == 0:
 	case r.looksWorse(long) && departure > decisive:
-		r.settle(rule.Regressed, r.ofLongRuns().Estimate(rule.Alpha), long.groups())
+		r.regress(r.ofLongRuns().Estimate(rule.Alpha), long.groups(), last)
 	case r.looksWorse(long) && departure > -unlikely:
-		r.settle(rule.Regressed, r.proof.Estimate, r.proof.Groups)
+		r.regress(r.proof.Estimate, r.proof.Groups, last)
 	default:
 		r.judgeLongRuns(long, last)
 	}
@@ -94,7 +98,7 @@ func (r *Row) judgeLongRuns(long series, last bool) {
 	}
 	summary := r.ofLongRuns()
 	if e := summary.Estimate(2 * share * rule.Alpha); r.isWorse(e) && len(long) > 1 {
-		r.settle(rule.Regressed, e, long.groups())
+		r.regress(e, long.groups(), last)
 		return
 	}
 	r.conclude(summary.Estimate(2*share*ofSteadyState*rule.Alpha), long, true, last)
@@ -110,21 +114,27 @@ func (r *Row) clear(last bool) {
 	if share == 0 {
 		return
 	}
+	e, behind := r.screened(share)
+	r.conclude(e, behind, complete && !r.slower && !r.later, last)
+}
+
+// screened returns the estimate at that share of the error rate, and the pairs behind it.
+func (r *Row) screened(share float64) (stats.Estimate, series) {
 	behind := r.agreeing()
 	e := r.moderated(behind.summary()).Estimate(2 * share * rule.Alpha)
 	// Where the long pairs differ, they are what go test shows.
 	own := r.ofLongRuns().Estimate(2 * share * rule.Alpha)
 	differ := math.Abs(r.departure()) > decisive || r.Rule.Stray > 0 && !r.Rule.RulesOut(e)
 	if r.later || differ && own.N > 0 && r.Rule.RulesOut(own) {
-		behind, e = r.samples.long(), own
+		return own, r.samples.long()
 	}
-	r.conclude(e, behind, complete && !r.slower && !r.later, last)
+	return e, behind
 }
 
 // conclude settles a row that is not slower, and at the last look any other.
 func (r *Row) conclude(e stats.Estimate, behind series, ready, last bool) {
 	switch {
-	case ready && r.Rule.RulesOut(e):
+	case ready && r.Rule.RulesOut(e) && r.Rule.Proves(e):
 		r.settle(r.label(e), e, behind.groups())
 	case last:
 		r.settle(rule.Inconclusive, e, behind.groups())

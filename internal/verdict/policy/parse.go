@@ -75,10 +75,10 @@ func parse(path string, data []byte) (*Policy, error) {
 			p.fail(value, "version %q is not one that this tensorbench reads: use %s, or upgrade", value.Value, version)
 		}
 	}
-	top := p.mapping(root, "version", "thresholds", "limits", "renames", "removals", "waivers", "coverage", "packages", "ignore", "budget", "instruments")
+	top := p.mapping(root, "version", "thresholds", "limits", "renames", "removals", "waivers", "coverage", "packages", "ignore", "budget", "instruments", "rule-out", "test-args")
 	p.required(top, "version")
 	p.readSettings(top)
-	p.each(top, "thresholds", p.addThreshold, "package", "name", "unit", "threshold")
+	p.each(top, "thresholds", p.addThreshold, "package", "name", "unit", "threshold", "better")
 	p.each(top, "limits", p.addLimit, "package", "name", "unit", "max", "leaks")
 	p.each(top, "renames", p.addRename, "package", "from", "to")
 	p.each(top, "removals", p.addRemoval, "package", "name", "unit")
@@ -200,7 +200,15 @@ func (p *parser) addThreshold(f fields) {
 	if err != nil && p.err == nil {
 		p.fail(f.values["threshold"], "threshold: %v", err)
 	}
-	p.thresholds = append(p.thresholds, threshold{p.selector(f), share})
+	t := threshold{p.selector(f), share, strings.ToLower(p.optional(f, "better"))}
+	switch {
+	case t.better == "":
+	case t.better != "higher" && t.better != "lower":
+		p.fail(f.values["better"], "better is higher or lower")
+	case t.unit == "" || strings.Contains(t.unit, "*"):
+		p.fail(f.values["better"], "better needs a unit, without *")
+	}
+	p.thresholds = append(p.thresholds, t)
 }
 
 func (p *parser) addLimit(f fields) {

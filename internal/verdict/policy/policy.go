@@ -4,6 +4,8 @@
 package policy
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -36,7 +38,8 @@ type selector struct {
 
 type threshold struct {
 	selector
-	share float64
+	share  float64
+	better string // "higher", "lower" or ""
 }
 
 type limit struct {
@@ -97,6 +100,30 @@ func (p *Policy) Threshold(pkg, name, unit string, fallback float64) float64 {
 		}
 	}
 	return fallback
+}
+
+// Gates reports whether a threshold names the row's very unit, which gates it, and which way the last such rule calls better.
+func (p *Policy) Gates(pkg, name, unit string) (better string, named bool) {
+	for _, t := range p.thresholds {
+		if t.unit == unit && t.picksBenchmark(pkg, name) {
+			better, named = cmp.Or(t.better, better), true
+		}
+	}
+	return better, named
+}
+
+// Ceiling returns the largest change of a row that a waiver or a trailer excuses, or 0.
+func (p *Policy) Ceiling(pkg, name, unit string, now time.Time) (most float64) {
+	for _, w := range p.waivers {
+		switch {
+		case !w.picks(pkg, name, unit) || w.expired(now):
+		case w.ceiling == nil:
+			return math.Inf(1)
+		default:
+			most = max(most, *w.ceiling)
+		}
+	}
+	return most
 }
 
 // Renamed returns the name that a benchmark of the base has now.

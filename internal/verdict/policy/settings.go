@@ -6,11 +6,15 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
 
 // Settings stand in for the gate's flags, where those are not given.
 type Settings struct {
 	Packages                    []string
+	TestArgs                    []string
+	Demand                      rule.Demand
 	Budget                      time.Duration
 	Memory, Instructions, Tests bool
 }
@@ -37,6 +41,13 @@ func (p *parser) readSettings(top fields) {
 	if text := p.optional(top, "budget"); text != "" {
 		if p.Budget, _ = time.ParseDuration(strings.ReplaceAll(text, " ", "")); p.Budget <= 0 {
 			p.fail(top.values["budget"], "budget must be a positive time with its unit, such as 30s or 2m")
+		}
+	}
+	p.eachValue(top, "test-args", func(_ *yaml.Node, arg string) { p.TestArgs = append(p.TestArgs, arg) })
+	if text := p.optional(top, "rule-out"); text != "" {
+		var err error
+		if p.Demand, err = rule.ParseDemand(text); err != nil {
+			p.fail(top.values["rule-out"], "rule-out: %v", err)
 		}
 	}
 	for _, entry := range p.list(top, "ignore") {

@@ -64,7 +64,9 @@ type Run struct {
 	Counter string `json:"counter,omitempty"`
 	// Settings are the flags that select and judge rows.
 	Settings string `json:"settings"`
-	Shard    *Shard `json:"shard,omitempty"`
+	// RuleOut is "off", "strict" or a percentage, unless it was left at its default.
+	RuleOut string `json:"rule_out,omitempty"`
+	Shard   *Shard `json:"shard,omitempty"`
 	// Better holds "higher" or "lower" for the units that declare it.
 	Better map[string]string `json:"better,omitempty"`
 	// Seconds is the sampling time of each top-level benchmark, by package.Function.

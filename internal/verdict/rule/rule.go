@@ -65,6 +65,8 @@ type Rule struct {
 	TwoSided bool
 	// Stray is how much the runtime may add to a count in a whole run, by starting a thread or a timer.
 	Stray float64
+	// RuleOut is the slowdown that it must rule out to pass without a verdict, and Ceiling one that is excused. Both are shares of the base, or 0.
+	RuleOut, Ceiling float64
 }
 
 // Thresholds are the shares by which rows may change.
@@ -121,6 +123,11 @@ func For(unit string, declared benchtext.Unit, hasTime bool, threshold float64) 
 	}
 	r.Memory = r.Floor > 0 || unit == Peak
 	return r
+}
+
+// HasDirection reports whether a unit's name or its declaration says which way is better.
+func HasDirection(unit string, declared benchtext.Unit) bool {
+	return For(unit, declared, false, 0).Gated
 }
 
 // InTest returns the rule for edited code that a test calls so often.

@@ -29,7 +29,7 @@ func findings(r *record.Record) (items []item) {
 	for _, f := range causes(r) {
 		items = append(items, f.item)
 	}
-	return slices.Concat(items, complexityChanges(r.Scaling), unsettled(r.Benchmarks), trailers(r))
+	return slices.Concat(items, complexityChanges(r.Scaling), unsettled(r.Benchmarks), unproven(r), trailers(r))
 }
 
 type detailsByKey map[record.Key]record.Detail

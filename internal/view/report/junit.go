@@ -38,7 +38,7 @@ type junitProblem struct {
 }
 
 // JUnit writes a test case for each gated row. A regression is a failure, a
-// failed or removed row is an error, and an inconclusive one is skipped.
+// failed or removed row is an error, and an inconclusive one is skipped, unless it keeps the gate from passing.
 // A row that the change cannot affect passes, and its output says why.
 func JUnit(w io.Writer, r *record.Record) error {
 	all := struct {
@@ -46,11 +46,18 @@ func JUnit(w io.Writer, r *record.Record) error {
 		junitCounts
 		Suites []junitSuite `xml:"testsuite"`
 	}{junitCounts: junitCounts{Name: "tensorbench"}}
+	unproven := map[record.Key]bool{}
+	for _, row := range r.Unproven() {
+		unproven[record.KeyOf(row)] = true
+	}
 	for _, rows := range groupBy(r.Benchmarks, func(row results.Row) string { return row.Package }) {
 		suite := junitSuite{junitCounts: junitCounts{Name: table.Plain(cmp.Or(rows[0].Package, "benchmarks"))}}
 		for _, row := range rows {
 			if row.Gated {
 				c := newJUnitCase(suite.Name, row)
+				if unproven[record.KeyOf(row)] {
+					c.Failure, c.Skipped = c.Skipped, nil
+				}
 				suite.Cases = append(suite.Cases, c)
 				suite.count(c)
 				all.count(c)

@@ -6,12 +6,15 @@
 package counter
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"runtime"
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/sys/proc"
 )
 
 // Auto lets Choose decide.
@@ -28,7 +31,7 @@ type Counter interface {
 }
 
 // Choose returns the counter that works here: the one that is named, or with Auto the faster.
-func Choose(name string) (string, error) {
+func Choose(ctx context.Context, name string) (string, error) {
 	if name != Auto && name != plan.Perf && name != plan.Callgrind {
 		return "", fmt.Errorf("there is no counter %q: use %s, %s or %s", name, Auto, plan.Perf, plan.Callgrind)
 	}
@@ -44,11 +47,20 @@ func Choose(name string) (string, error) {
 	case name == plan.Perf:
 		return "", fmt.Errorf("the processor's counters cannot be used: %w; use --counter %s", noPerf, plan.Callgrind)
 	case noValgrind == nil:
-		return plan.Callgrind, nil
+		return plan.Callgrind, checkValgrind(ctx)
 	case name == plan.Callgrind:
 		return "", errors.New("valgrind is not on the PATH: " + install)
 	}
 	return "", fmt.Errorf("nothing here counts instructions: %s. The processor's own counters cannot be used, since %w", install, noPerf)
+}
+
+// checkValgrind runs a program that does nothing, since a valgrind on the PATH may still lack its tools or its libraries.
+func checkValgrind(ctx context.Context) error {
+	out, err := proc.Command(ctx, "valgrind", "--quiet", "--tool=callgrind", "--callgrind-out-file="+os.DevNull, "true").CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("valgrind does not start, so instructions cannot be counted (%w): %s", err, plan.FirstLines(string(out), 4))
+	}
+	return nil
 }
 
 // New returns the counter for a command of a test binary, and the command to run instead. It may make the folder.

@@ -45,6 +45,7 @@ func writeEvent(w io.Writer, e worker.Event) {
 type console struct {
 	events chan event
 	closed chan struct{}
+	ended  chan struct{} // all output has been read
 
 	mu      sync.Mutex
 	tail    []byte
@@ -53,8 +54,9 @@ type console struct {
 }
 
 func newConsole(output io.ReadCloser) *console {
-	c := &console{events: make(chan event, 64), closed: make(chan struct{})}
+	c := &console{events: make(chan event, 64), closed: make(chan struct{}), ended: make(chan struct{})}
 	go func() {
+		defer close(c.ended)
 		defer output.Close()
 		c.read(bufio.NewReaderSize(output, 64<<10))
 	}()
@@ -111,6 +113,9 @@ func (c *console) discard() {
 		close(c.closed)
 	}
 }
+
+// awaitEnd is for a process that has exited, whose last words may still be in the pipe.
+func (c *console) awaitEnd() { <-c.ended }
 
 func (c *console) note(line []byte) {
 	c.mu.Lock()

@@ -17,7 +17,7 @@ func runPair(ctx context.Context, sessions [2]*session) error {
 		return inSequence(ctx, sessions)
 	}
 	for _, s := range sessions {
-		s.patience = s.job.Timeout
+		s.patience = 2 * s.job.Requests[s.request].Runs[s.waiting].Length
 		defer func() { s.patience = 0 }()
 	}
 	if method == worker.Sliced {

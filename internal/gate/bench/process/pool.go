@@ -22,7 +22,7 @@ type Pool struct {
 	Builder plan.Builder
 	Clock   plan.Clock
 	Log     *plan.Log
-	Short   bool
+	Args    []string // for each test binary
 
 	idle [2]*process // stopped, and kept because they were slow to start
 
@@ -30,6 +30,13 @@ type Pool struct {
 	procs   map[*plan.Target]int
 	units   map[*plan.Target]map[string]benchtext.Unit
 	machine map[string][]string
+	tallies map[tallyKey]Tally
+	names   names
+}
+
+// NewPool returns one for the repository at root.
+func NewPool(root string, args []string, builder plan.Builder, clock plan.Clock, log *plan.Log) *Pool {
+	return &Pool{Builder: builder, Clock: clock, Log: log, Args: args, names: names{root: root}}
 }
 
 // Run implements plan.Workers.
@@ -39,7 +46,7 @@ func (pool *Pool) Run(ctx context.Context, job plan.Job) (*plan.Outcome, error) 
 	if err != nil {
 		return nil, err
 	}
-	defer p.stop()
+	defer pool.stop(p)
 	s := newSession(p, job)
 	for err == nil && !s.ended {
 		if err = s.advance(ctx); s.waiting != "" {
@@ -57,7 +64,7 @@ func (pool *Pool) Pair(ctx context.Context, jobs [2]plan.Job) (outcomes [2]*plan
 	for side, job := range jobs {
 		if processes[side] == nil {
 			if processes[side], err = pool.start(ctx, job); err != nil {
-				stopAll(processes)
+				pool.stopAll(processes)
 				return outcomes, err
 			}
 		}
@@ -70,7 +77,7 @@ func (pool *Pool) Pair(ctx context.Context, jobs [2]plan.Job) (outcomes [2]*plan
 		outcomes[side], keep = s.outcome, keep && !s.outcome.Troubled() && s.job.Requests[0].Profile == ""
 	}
 	if !keep {
-		stopAll(processes)
+		pool.stopAll(processes)
 		return outcomes, err
 	}
 	for _, p := range processes {
@@ -112,7 +119,7 @@ func (pool *Pool) takeIdle(jobs [2]plan.Job) (processes [2]*process) {
 	pool.mu.Unlock()
 	for side, p := range processes {
 		if p == nil || !p.serves(jobs[side]) {
-			stopAll(processes)
+			pool.stopAll(processes)
 			return [2]*process{}
 		}
 		p.resume()
@@ -123,11 +130,11 @@ func (pool *Pool) takeIdle(jobs [2]plan.Job) (processes [2]*process) {
 // Close ends the idle processes.
 func (pool *Pool) Close() { pool.takeIdle([2]plan.Job{}) }
 
-func stopAll(processes [2]*process) {
+func (pool *Pool) stopAll(processes [2]*process) {
 	var wg sync.WaitGroup
 	for _, p := range processes {
 		if p != nil {
-			wg.Go(p.stop)
+			wg.Go(func() { pool.stop(p) })
 		}
 	}
 	wg.Wait()
@@ -135,6 +142,7 @@ func stopAll(processes [2]*process) {
 
 // learn keeps what a process has printed about itself and the machine.
 func (pool *Pool) learn(s *session) {
+	pool.countOutcome(s)
 	header := s.console.header()
 	pool.mu.Lock()
 	defer pool.mu.Unlock()

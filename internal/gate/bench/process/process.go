@@ -26,10 +26,12 @@ type process struct {
 	*os.Process
 	launch  plan.Job
 	clock   plan.Clock
+	names   *names
 	stdin   *os.File
 	console *console
 	reaped  chan struct{} // closed once status is set
 	status  ptrace.Exit
+	spoilt  bool // its exit status says nothing of its TestMain
 	traced  bool
 	counter counter.Counter // nil unless the job counts
 
@@ -53,7 +55,7 @@ func (pool *Pool) start(ctx context.Context, job plan.Job) (_ *process, err erro
 	if err != nil {
 		return nil, err
 	}
-	p := &process{launch: job, clock: pool.Clock, reaped: make(chan struct{}), born: time.Now()}
+	p := &process{launch: job, clock: pool.Clock, names: &pool.names, reaped: make(chan struct{}), born: time.Now()}
 	if p.folder, err = os.MkdirTemp(job.Target.Tree.Scratch, "process"); err != nil {
 		return nil, err
 	}
@@ -63,7 +65,7 @@ func (pool *Pool) start(ctx context.Context, job plan.Job) (_ *process, err erro
 	p.stdin = stdin
 	if err = errors.Join(errIn, errOut); err == nil {
 		// TestMain may look at -test.bench to decide what it sets up.
-		args := []string{binary, "-test.run=^" + plan.WorkerTest + "$", "-test.bench=.", fmt.Sprintf("-test.short=%t", pool.Short)}
+		args := append([]string{binary, "-test.run=^" + plan.WorkerTest + "$", "-test.bench=."}, pool.Args...)
 		if job.Counter != "" {
 			p.counter, args, err = counter.New(job.Counter, args, filepath.Join(p.folder, "counts"))
 		}
@@ -83,13 +85,11 @@ func (pool *Pool) start(ctx context.Context, job plan.Job) (_ *process, err erro
 
 func (p *process) environment() []string {
 	t := p.launch.Target
-	env := slices.Concat(os.Environ(), t.Tree.Env, t.Work.Env, []string{
+	env := slices.Concat(os.Environ(), t.Tree.Env, t.Work.Env, toolchainVariables(t), []string{
 		"PWD=" + cmp.Or(t.RunDir, t.Dir),
-		// As go test does. With -trimpath, a test has no other way to find its toolchain.
-		"GOROOT=" + t.Toolchain.Root, "PATH=" + filepath.Join(t.Toolchain.Root, "bin") + string(os.PathListSeparator) + t.Tree.Getenv("PATH"),
 		// The race detector would otherwise wait a second at each exit.
 		"GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE"),
-		worker.ServeVariable + "=1", memprobe.ReportFileVariable + "=" + p.reportFile(),
+		fmt.Sprintf("%s=%d", worker.ServeVariable, os.Getpid()), memprobe.ReportFileVariable + "=" + p.reportFile(),
 	}, t.RunEnv, p.launch.Env)
 	return (&exec.Cmd{Env: env}).Environ() // keeps the last of each name
 }
@@ -139,23 +139,28 @@ func (p *process) send(message any) {
 }
 
 // stop lets TestMain tear down, and then ends whatever is left of the process group.
-func (p *process) stop() {
+func (p *process) stop() (killed bool) {
 	p.resume()
 	_ = p.stdin.Close()
 	p.console.discard()
-	p.waitOrKill(5 * time.Second)
+	if killed = p.waitOrKill(5 * time.Second); !killed && !p.status.Clean {
+		p.console.awaitEnd()
+	}
 	_ = os.RemoveAll(p.folder)
 	_ = p.Release()
 	if p.counter != nil {
 		p.counter.Close()
 	}
+	return killed
 }
 
-func (p *process) waitOrKill(patience time.Duration) {
+func (p *process) waitOrKill(patience time.Duration) (killed bool) {
 	select {
 	case <-p.reaped:
+		return false
 	case <-time.After(patience):
 		proc.Kill(p.Process)
 		<-p.reaped
+		return true
 	}
 }

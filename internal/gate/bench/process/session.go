@@ -64,7 +64,7 @@ func (s *session) ask() {
 		}
 	}
 	if s.ended = s.request == len(s.job.Requests); !s.ended {
-		s.send(s.job.Requests[s.request])
+		s.send(s.names.request(s.job.Target, s.job.Requests[s.request]))
 	}
 }
 
@@ -97,6 +97,7 @@ func (s *session) until(ctx context.Context, reached func() bool) error {
 			}
 		case <-ctx.Done():
 			proc.Kill(s.Process)
+			s.spoilt = true
 			return ctx.Err()
 		case <-tick.C:
 			if len(s.console.events) == 0 && s.overdue() {
@@ -135,6 +136,9 @@ func (s *session) release(r worker.Release) {
 
 func (s *session) handle(e event) error {
 	now := e.at.Sub(s.born)
+	if e.Name = s.names.inRepository(s.job.Target, e.Name); e.Kind == worker.Printed {
+		e.Text = s.namesIn(e.Text)
+	}
 	switch e.Kind {
 	case worker.Started:
 		s.started, s.procs, s.startup = true, e.Procs, now
@@ -142,6 +146,7 @@ func (s *session) handle(e event) error {
 		s.ask()
 	case worker.Began:
 		s.running, s.began, s.lead = e.Name, now, now-s.lastEnded
+		s.outcome.Begun = append(s.outcome.Begun, e.Name)
 		s.hear()
 	case worker.Waiting:
 		s.running, s.waiting, s.lead = "", e.Name, now-s.lastEnded
@@ -182,10 +187,21 @@ func (s *session) handle(e event) error {
 		s.outcome.Executed[s.running][e.Text] = true
 	case ptrace.Opened:
 		s.trace.Opened = append(s.trace.Opened, e.Text)
+	case ptrace.Replaced:
+		s.outcome.Trace = nil
 	case ptrace.Spawned:
 		s.trace.Spawned = true
 	}
 	return nil
+}
+
+// namesIn translates the first line of what package testing prints, which is where a name stands.
+func (s *session) namesIn(text string) string {
+	first, rest, found := strings.Cut(text, "\n")
+	if !found {
+		return text
+	}
+	return s.names.inRepository(s.job.Target, first) + "\n" + rest
 }
 
 // read takes one piece of what package testing prints.

@@ -28,3 +28,4 @@ func (c counted) entered(function string) { c.Entered(function) }
 func (c counted) rearms(_, _ string) bool { return true }
 func (c counted) threadStarted(id int)    { c.AddThread(id) }
 func (c counted) programStarted()         {}
+func (c counted) programReplaced()        {}

@@ -58,6 +58,8 @@ func (p *probe) threadStarted(int) {}
 
 func (p *probe) programStarted() { p.report(Spawned, "") }
 
+func (p *probe) programReplaced() { p.report(Replaced, "") }
+
 func (p *probe) entered(function string) {
 	switch function {
 	case runN:

@@ -9,6 +9,7 @@ const (
 	TimerReset = "reset"
 	Opened     = "opened" // with the path as its text
 	Spawned    = "spawned"
+	Replaced   = "replaced" // the process has called exec, which takes out all breakpoints
 )
 
 // Exit is how a process has ended.

@@ -38,6 +38,7 @@ type observer interface {
 	rearms(hit, out string) bool
 	threadStarted(id int)
 	programStarted()
+	programReplaced()
 }
 
 type breakpoint struct {
@@ -174,6 +175,9 @@ func (t *Tracer) stopped(thread int, status unix.WaitStatus) {
 		t.threadStarted(thread)
 	case signal == unix.SIGTRAP|0x80:
 		t.systemCall(t, thread)
+		signal = 0
+	case cause == unix.PTRACE_EVENT_EXEC:
+		t.programReplaced()
 		signal = 0
 	case cause > 0:
 		if signal = 0; cause != unix.PTRACE_EVENT_CLONE {

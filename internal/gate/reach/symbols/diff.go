@@ -13,9 +13,10 @@ type Diff struct {
 	Startup bool     // an init function, an imported package or a TestMain came, went or moved
 	Native  bool     // C objects, .syso files or cgo's linker flags differ
 
-	differs bool            // some symbol does, if only by being removed
-	reaches map[string]bool // for each of the head's functions
-	shares  map[string]bool // likewise
+	differs bool                // some symbol does, if only by being removed
+	reaches map[string]bool     // for each of the head's functions
+	shares  map[string]bool     // likewise
+	callers map[string][]string // of the Changed and the Touched
 	atStart bool
 }
 
@@ -60,6 +61,9 @@ func (d *Diff) Same(importPath, function string) bool {
 	})
 }
 
+// Callers returns the head's functions that refer to a Changed or Touched one.
+func (d *Diff) Callers(function string) []string { return d.callers[function] }
+
 // ReachesAtStart reports whether a change can be got to from an init task, from
 // a TestMain, or from a symbol that is linknamed or exported to C, whose users
 // are unknown.
@@ -70,6 +74,7 @@ func (p *program) diff() *Diff {
 		Native:  !maps.EqualFunc(p.native[baseSide], p.native[headSide], slices.Equal),
 		reaches: map[string]bool{},
 		shares:  map[string]bool{},
+		callers: map[string][]string{},
 	}
 	var changed []int32
 	differs := make([]bool, len(p.nodes))
@@ -102,6 +107,13 @@ func (p *program) diff() *Diff {
 			d.Changed = append(d.Changed, n.name)
 		case touched[id]:
 			d.Touched = append(d.Touched, n.name)
+		default:
+			continue
+		}
+		for _, user := range n.users {
+			if p.nodes[user].function {
+				d.callers[n.name] = append(d.callers[n.name], p.nodes[user].name)
+			}
 		}
 	}
 	slices.Sort(d.Changed)

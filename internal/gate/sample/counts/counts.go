@@ -110,7 +110,7 @@ func (m *Meter) measure(ctx context.Context, requests []sample.Request, pairs []
 		batch = append(batch, r.Benchmark)
 	}
 	ladders := [2]map[*bench.Benchmark]*ladder{{}, {}}
-	runs, err := m.Suite.Run(ctx, batch, bench.Way{}, func(ctx context.Context, batch []*bench.Benchmark, way bench.Way, sides []int) (outcomes [2]*plan.Outcome, _ error) {
+	runs, err := m.Suite.Run(ctx, batch, bench.Way{Once: true}, func(ctx context.Context, batch []*bench.Benchmark, way bench.Way, sides []int) (outcomes [2]*plan.Outcome, _ error) {
 		group, ctx := errgroup.WithContext(ctx)
 		if way.Alone {
 			group.SetLimit(1)
@@ -134,6 +134,9 @@ func (m *Meter) measure(ctx context.Context, requests []sample.Request, pairs []
 // read takes the instructions of all iterations but one.
 func (m *Meter) read(b *bench.Benchmark, run *bench.Run, ladders [2]*ladder) sample.Pair {
 	t := m.tally(b)
+	if run == nil {
+		return sample.Pair{Rough: true}
+	}
 	if f := run.Failure; f != nil {
 		t.note = fmt.Sprintf("it could not be counted in %s: %s", b.Package.Targets[f.Side].Tree.Name, plan.FirstLines(f.Message, 4))
 		return sample.Pair{Last: true}

@@ -46,7 +46,7 @@ func (m *Meters) probe(ctx context.Context, t *trial, layout int, limit time.Dur
 	wanted := bench.Way{Alone: true, AllCores: !stopsTheWorld(passes[0])}
 	runs, err := m.Suite.Run(ctx, []*bench.Benchmark{t.Benchmark}, wanted, func(ctx context.Context, _ []*bench.Benchmark, way bench.Way, sides []int) (outcomes [2]*plan.Outcome, err error) {
 		for _, side := range sides {
-			if outcomes[side], err = m.Suite.Workers.Run(ctx, m.job(t, way, side, layout, limit, passes...)); err != nil {
+			if outcomes[side], err = m.run(ctx, t, way, side, layout, limit, passes); err != nil {
 				return outcomes, err
 			}
 			for _, report := range outcomes[side].Memory {
@@ -68,6 +68,23 @@ func (m *Meters) probe(ctx context.Context, t *trial, layout int, limit time.Dur
 		reports[side] = run.Outcomes[side].Memory
 	}
 	return reports, "", nil
+}
+
+// run does the passes on one side. Each has a process of its own if the benchmark's function can be called only once.
+func (m *Meters) run(ctx context.Context, t *trial, way bench.Way, side, layout int, limit time.Duration, passes []string) (outcome *plan.Outcome, err error) {
+	together := len(passes)
+	if way.Once {
+		together = 1
+	}
+	var reports []*memprobe.Report
+	for some := range slices.Chunk(passes, together) {
+		if outcome, err = m.Suite.Workers.Run(ctx, m.job(t, way, side, layout, limit, some...)); err != nil || outcome.Troubled() {
+			return outcome, err
+		}
+		reports = append(reports, outcome.Memory...)
+	}
+	outcome.Memory = reports
+	return outcome, nil
 }
 
 // stopsTheWorld reports whether a pass uses the heap's sampler. That of native memory needs a core of its own instead.

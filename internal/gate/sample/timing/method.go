@@ -117,6 +117,13 @@ func (s *state) runs(r sample.Request) [2]worker.Run {
 	return runs
 }
 
+func (s *state) whyNoTurns() string {
+	if s.usage[plan.Base].Waits || s.usage[plan.Head].Waits {
+		return "its sides could not take turns, as it waits for something that would go on meanwhile"
+	}
+	return "its sides could not take turns, as it times itself in a way that they would disturb"
+}
+
 // like names how it is measured.
 func (s *state) like() string {
 	name := [...]string{worker.Sequential: "sequential", worker.Sliced: "sliced", worker.Lockstep: "lockstep"}[s.method]

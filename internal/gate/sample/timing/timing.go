@@ -9,6 +9,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tensorbench/tensorbench/internal/gate/bench"
@@ -16,6 +17,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/gate/sample"
 	"github.com/tensorbench/tensorbench/internal/inject/worker"
 	"github.com/tensorbench/tensorbench/internal/verdict/decide"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
 
 const (
@@ -72,7 +74,7 @@ func (m *Meter) Price(r sample.Request) time.Duration {
 func (m *Meter) Measure(ctx context.Context, requests []sample.Request, layout int, limit time.Duration) ([]sample.Pair, error) {
 	var batch []*bench.Benchmark
 	var own time.Duration
-	way, asked := bench.Way{AllCores: true}, map[*bench.Benchmark][2]worker.Run{}
+	way, asked := bench.Way{Once: true, AllCores: true}, map[*bench.Benchmark][2]worker.Run{}
 	for _, r := range requests {
 		s := m.state(r.Benchmark)
 		batch, asked[r.Benchmark], own = append(batch, r.Benchmark), s.runs(r), own+2*s.length(r)
@@ -143,6 +145,9 @@ func (m *Meter) Describe(_ context.Context, b *bench.Benchmark, e *plan.Evidence
 	e.Method = min(s.method, worker.Sliced)
 	for i := range e.Readings {
 		r := &e.Readings[i]
+		if r.Unit == rule.Time && s.chosen && s.method == worker.Sequential {
+			r.Note = strings.TrimSpace(r.Note + "\n" + s.whyNoTurns())
+		}
 		if r.Estimate.N > 0 || s.lost[r.Unit] == [2]int{} {
 			continue
 		}

@@ -1,0 +1,40 @@
+package record
+
+import (
+	"cmp"
+
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
+	"github.com/tensorbench/tensorbench/results"
+)
+
+// Unproven returns the rows of the gate that have not ruled out the slowdown that is demanded of them, each with its RuleOut.
+func (r *Record) Unproven() (rows []results.Row) {
+	if r.Run == nil || r.Run.RuleOut == "off" {
+		return nil
+	}
+	for _, row := range r.Benchmarks {
+		switch {
+		case row.Gated && row.Verdict == results.Inconclusive:
+			row.RuleOut = cmp.Or(row.RuleOut, rule.DefaultRuleOut)
+		case row.Excuse != results.Accepted || row.RuleOut == 0:
+			continue
+		}
+		if row.Bound == nil || *row.Bound > row.RuleOut {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// Demand replaces what the gate has demanded of its inconclusive rows.
+func (r *Record) Demand(d rule.Demand) {
+	r.Run.RuleOut = d.String()
+	for i := range r.Benchmarks {
+		switch row := &r.Benchmarks[i]; {
+		case row.Gated && row.Verdict == results.Inconclusive:
+			row.RuleOut = d.Share
+		case row.RuleOut > 0:
+			row.RuleOut = max(row.RuleOut, d.Share)
+		}
+	}
+}

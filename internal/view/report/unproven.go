@@ -1,0 +1,49 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/tensorbench/tensorbench/internal/verdict/policy"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/results"
+)
+
+// mostUnproven is the benchmarks that get a finding of their own.
+const mostUnproven = 8
+
+// unproven says for each benchmark that keeps the gate from passing why it does, and what cures that.
+func unproven(r *record.Record) (items []item) {
+	if r.Verdict == results.Failed || r.Verdict == results.Regressed {
+		return nil // sampling has stopped for those
+	}
+	benchmarks := groupBy(r.Unproven(), benchmarkOf)
+	for _, rows := range benchmarks[:min(len(benchmarks), mostUnproven)] {
+		row := rows[0]
+		title := fmt.Sprintf("no pass: %s has not ruled out %s more in %s", benchmarkOf(row), unsignedPercent(row.RuleOut), row.Unit)
+		if row.Bound != nil && *row.Bound <= widest {
+			title += ", only " + unsignedPercent(*row.Bound)
+		}
+		why, _, _ := strings.Cut(row.Note, "\n")
+		items = append(items, item{title, strings.TrimSpace(why + "\n" + cure(row, r.Run.Machine.Procs))})
+	}
+	if more := len(benchmarks) - mostUnproven; more > 0 {
+		items = append(items, item{fmt.Sprintf("no pass: %s like those", plural(more, "more benchmark")), "--rule-out off lets them all pass without evidence"})
+	}
+	return items
+}
+
+// cure returns the line that lets the row pass as it is.
+func cure(row results.Row, procs int) string {
+	name := strings.TrimSuffix(row.Name, fmt.Sprintf("-%d", procs))
+	if row.Bound == nil || *row.Bound > widest {
+		return fmt.Sprintf("or leave it out in %s: ignore: [%s]", policy.FileName, strconv.Quote(name))
+	}
+	percent := 5 * math.Ceil(*row.Bound*100/5+1e-9)
+	if row.Excuse == results.Accepted {
+		return fmt.Sprintf("or accept more: %s: %s +%.0f%% <why it is worth it>", policy.Trailer, name, percent)
+	}
+	return fmt.Sprintf("or ask less: --rule-out %.0f%%, or in %s: thresholds: [{name: %s, threshold: %.0f%%}]", percent, policy.FileName, strconv.Quote(name), math.Ceil(percent/2))
+}
