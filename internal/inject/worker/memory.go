@@ -78,7 +78,7 @@ func measureMemory(req Request, function testing.InternalBenchmark) (err error) 
 	case MeasureLeftovers:
 		report.Leaks, err = benchmark.Leftovers()
 	case MeasureNativePeak:
-		report.Native, err = memprobe.NativePeak(func() func() error { return func() error { return benchmark(1) } })
+		report.Native, err = nativePeak(benchmark, req.Once)
 	case MeasureNativeLeak:
 		report.Native, err = benchmark.NativeLeak()
 	case FindNativePeak:
@@ -102,4 +102,16 @@ func measureMemory(req Request, function testing.InternalBenchmark) (err error) 
 		return err
 	}
 	return os.WriteFile(os.Getenv(memprobe.ReportFileVariable), data, 0o600)
+}
+
+// nativePeak makes only the first of its runs if the function can be called only once.
+func nativePeak(benchmark memprobe.Benchmark, once bool) (memprobe.NativeResult, error) {
+	called := false
+	return memprobe.NativePeak(func() func() error {
+		if once && called {
+			return func() error { return nil }
+		}
+		called = true
+		return func() error { return benchmark(1) }
+	})
 }

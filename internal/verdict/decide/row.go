@@ -16,15 +16,16 @@ type Row struct {
 	kind    kind
 	samples series
 
-	suspected  bool    // at any time
-	slower     bool    // at the last look, in all of its pairs
-	later      bool    // the same, in the long ones alone
-	proof      *Result // of the fresh pairs, until the long ones agree
-	excused    *Result // a regression under a ceiling, until it has ruled that out
-	screen     looks
-	confirming looks
-	steady     looks // of the long pairs alone
-	result     Result
+	suspected   bool    // at any time
+	slower      bool    // at the last look, in all of its pairs
+	later       bool    // the same, in the long ones alone
+	proof       *Result // of the fresh pairs, until the long ones agree
+	provenAfter int     // so many pairs
+	excused     *Result // a regression under a ceiling, until it has ruled that out
+	screen      looks
+	confirming  looks
+	steady      looks // of the long pairs alone
+	result      Result
 }
 
 // Result is where a row has ended.

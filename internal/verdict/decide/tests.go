@@ -67,21 +67,23 @@ func (r *Row) confirm(last bool) {
 	}
 	if share := r.confirming.due(len(fresh), last); share > 0 {
 		if e := r.withScreening(fresh.summary()).Estimate(2 * share * r.test.Alpha / float64(r.test.suspects)); r.isWorse(e) {
-			r.proof = &Result{Estimate: e, Groups: fresh.groups()}
+			r.proof, r.provenAfter = &Result{Estimate: e, Groups: fresh.groups()}, len(r.samples)
 		}
 	}
 }
 
 // verify lets a slowdown count only if it is still past the threshold in the steady state. Where the long pairs show less, they decide alone.
 func (r *Row) verify(last bool) {
-	long := r.samples.long()
+	long, since := r.samples.long(), r.samples[r.provenAfter:].long()
+	// An earlier long pair may be the very chance that made it a suspect.
+	agree := r.looksWorse(long) && (r.looksWorse(since) || len(since) == 0)
 	switch departure := r.departure(); {
 	case len(long) == 0 && last:
 		r.settle(rule.Inconclusive, r.proof.Estimate, r.proof.Groups)
-	case len(long) == 0:
-	case r.looksWorse(long) && departure > decisive:
+	case len(since) == 0 && !last && r.test.Checked:
+	case agree && departure > decisive:
 		r.regress(r.ofLongRuns().Estimate(rule.Alpha), long.groups(), last)
-	case r.looksWorse(long) && departure > -unlikely:
+	case agree && departure > -unlikely:
 		r.regress(r.proof.Estimate, r.proof.Groups, last)
 	default:
 		r.judgeLongRuns(long, last)
