@@ -12,12 +12,11 @@ build:
 
 # make lint runs go vet.
 test:
-	go test -vet=off ./...
+	go test -vet=off -timeout 30m ./...
 	go -C examples/gomlx test -vet=off .
 
 test-all:
-	TENSORBENCH_ALL_TESTS=1 go test -timeout 30m ./...
-	go -C examples/gomlx test .
+	TENSORBENCH_ALL_TESTS=1 $(MAKE) test
 
 # Needs golangci-lint, shellcheck, actionlint, ruff and mypy; .ci/run installs them.
 lint:

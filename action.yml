@@ -3,7 +3,7 @@ description: Say whether a change makes Go benchmarks slower, hold more memory, 
 
 inputs:
   flags:
-    description: Flags and packages for tensorbench gate, split at spaces, such as "--memory --budget 2m ./codec"
+    description: Flags and packages for tensorbench gate, split at spaces, such as "--memory --max-time 20m ./codec"
     default: ""
   base:
     description: The revision to compare with. By default the pull request's target, or the commit before the push.
@@ -15,7 +15,7 @@ inputs:
     description: A folder that holds the verdict.json of each shard, at any depth. They are merged instead of running the gate.
     default: ""
   strict:
-    description: Fail when a row is inconclusive
+    description: Fail when any row is inconclusive, and not only one that has not ruled out a slowdown of 20%
     default: "false"
   comment:
     description: Keep one comment on the pull request up to date. It needs "pull-requests write", and is skipped for forks.

@@ -153,8 +153,8 @@ func BenchmarkRead(b *testing.B) { data, _ := os.ReadFile("testdata/cost"); repo
 	p.gate().want(1).wantVerdicts("sec/op", verdicts{"BenchmarkRead-2": results.Regressed})
 
 	// Without a budget, nothing is called unchanged.
-	p.gate("--budget=1ns").want(0, "--budget").wantVerdicts("sec/op", verdicts{"BenchmarkRead-2": results.Inconclusive})
-	p.gate("--budget=1ns", "--strict").want(3)
+	p.gate("--budget=1ns").want(3, "--budget").wantVerdicts("sec/op", verdicts{"BenchmarkRead-2": results.Inconclusive})
+	p.gate("--budget=1ns", "--rule-out=off", "--strict").want(3)
 }
 
 func TestGateInAnUnusualRepository(t *testing.T) {

@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// allTests is set by make test-all. Without it, the tests fit the ten minutes of CI on two cores.
+// allTests is set by make test-all, and in CI.
 var allTests = os.Getenv("TENSORBENCH_ALL_TESTS") != ""
 
 // long marks a costly run of the whole gate, whose parts have quicker tests.

@@ -53,10 +53,10 @@ func BenchmarkInlined(b *testing.B) { b.ResetTimer(); report(b, min(cost, 1)) }
 	})
 	p.write(map[string]string{"cost.go": costFile(2000)})
 	want := map[string]results.Evidence{
-		"Other": results.Identical, "Far": results.Unreached, "Dormant": results.Unreached, "Setup": results.Unreached, "Inlined": results.Measured,
+		"Other": results.Identical, "Far": results.Unreached, "Dormant": results.Unreached, "Setup": results.Measured, "Inlined": results.Measured,
 	}
 	for _, probed := range []string{"running 4 top-level", "running 3 top-level"} { // the second run remembers the dormant one
-		o := p.gate().want(0, probed, "BenchmarkBroken of example.com/shop is not tested", "only before its timer starts")
+		o := p.gate().want(0, probed, "BenchmarkBroken of example.com/shop is not tested")
 		for name, evidence := range want {
 			if row := o.row("Benchmark"+name+"-2", "sec/op"); row.Evidence != evidence || row.Verdict != results.Unchanged {
 				t.Errorf("%s is %s and %s, want unchanged and %s", name, row.Verdict, row.Evidence, evidence)
@@ -104,7 +104,7 @@ func BenchmarkTool(b *testing.B) {
 	p.write(changing(2000))
 	p.write(map[string]string{"go.work": "go 1.24\n\nuse .\nuse ./nested\n"})
 	p.gate(ampleBudget).want(1).wantVerdicts("sec/op", verdicts{"BenchmarkNested-2": results.Regressed, "BenchmarkTool-2": results.Regressed})
-	if o := p.gate("--budget=1ns", "./nested").want(0, "BenchmarkNested"); strings.Contains(o.stdout, "BenchmarkTool") {
+	if o := p.gate("--budget=1ns", "./nested").want(3, "BenchmarkNested"); strings.Contains(o.stdout, "BenchmarkTool") {
 		t.Errorf("more than the named package was gated:\n%s", o.stdout)
 	}
 }

@@ -21,6 +21,7 @@ func Audit(ctx context.Context, opts Options, plants int, seed uint64) (report *
 	own, gated := opts, opts
 	own.All, gated.Profiles = true, ""
 	err = open(ctx, own, snapshot.OfItself, func(ctx context.Context, g *gate) error {
+		g.builder.Verbatim = true // it reads their machine code
 		for _, p := range g.catalog.Benchmarks {
 			p.Targets[plan.Base], p.Total = nil, true // one side is enough
 		}

@@ -31,6 +31,7 @@ func Count(ctx context.Context, opts Options, repeats int) ([]byte, error) {
 	var text bytes.Buffer
 	opts.All, opts.NoPolicy = true, true
 	err := open(ctx, opts, snapshot.OfItself, func(ctx context.Context, g *gate) error {
+		g.builder.Verbatim = true
 		findings, err := g.count(ctx, repeats)
 		fmt.Fprintf(&text, "%s: %s\n", benchtext.CounterKey, g.Counter)
 		for i, f := range findings {

@@ -17,25 +17,17 @@ import (
 // What a probe has seen is left out of it: two machines may see different things.
 func (g *gate) divide(cases []*plan.Case) {
 	function := func(c *plan.Case) string { return c.Package.Path + "." + c.Function(plan.Head) }
-	key := func(c *plan.Case) string {
-		if c.Remote {
-			return function(c) // a slower machine lists less of it
-		}
-		return c.Package.Path + "." + c.Name()
-	}
+	key := func(c *plan.Case) string { return c.Package.Path + "." + c.Name() }
 	sizes := map[string]float64{}
 	for _, c := range cases {
 		sizes[function(c)]++
 	}
-	// Those that are ruled out or remote cost next to nothing, and are split apart from the rest.
+	// Those that are ruled out cost next to nothing, and are split apart from the rest.
 	seconds := map[bool]map[string]float64{false: {}, true: {}}
 	for _, c := range cases {
 		// A failure or a removal needs no sampling, so each shard that finds one reports it.
-		if c.RuledOut || c.Remote || c.First[plan.Head] != nil {
-			seconds[c.RuledOut || c.Remote][key(c)] = g.Durations[function(c)] / sizes[function(c)]
-		}
-		if c.Remote {
-			seconds[true][key(c)] = g.Durations[function(c)]
+		if c.RuledOut || c.First[plan.Head] != nil {
+			seconds[c.RuledOut][key(c)] = g.Durations[function(c)] / sizes[function(c)]
 		}
 	}
 	owners := split(seconds[false], g.Shard.Count)

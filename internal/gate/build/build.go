@@ -32,6 +32,8 @@ type Builder struct {
 	seed      uint64
 	// Apart draws each side's layouts by themselves, as a change that adds a function does.
 	Apart bool
+	// Verbatim leaves the loops of test files as they are written, so the sides cannot run in lockstep.
+	Verbatim bool
 
 	mu     sync.Mutex
 	builds map[*plan.Target]*build
@@ -70,7 +72,7 @@ func (b *Builder) lock(t *plan.Target) (_ *build, err error) {
 	one := b.builds[t]
 	b.mu.Unlock()
 	if one.mu.Lock(); one.overlay == nil {
-		one.overlay, err = writeSources(t, one.folder, b.changes)
+		one.overlay, err = b.writeSources(t, one.folder)
 	}
 	return one, err
 }

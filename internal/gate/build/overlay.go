@@ -26,7 +26,7 @@ const (
 )
 
 // writeSources writes the files that are laid over the user's module, and maps each place to its file.
-func writeSources(t *plan.Target, folder string, changes []string) (map[string]string, error) {
+func (b *Builder) writeSources(t *plan.Target, folder string) (map[string]string, error) {
 	imports, injected := t.ModulePath+"/"+plan.InjectFolder+"/", filepath.Join(t.ModuleDir, plan.InjectFolder)
 	files := map[string]string{
 		filepath.Join(t.Dir, "tensorbench_worker_test.go"): withLanguageVersion(workerTestFile(t, imports)),
@@ -46,7 +46,7 @@ func writeSources(t *plan.Target, folder string, changes []string) (map[string]s
 	}
 	if len(t.Includers) > 0 {
 		// The build cache hashes only the files in a package's own folder, so it would give both sides one object.
-		digest := includableDigest(t.Tree, changes)
+		digest := includableDigest(t.Tree, b.changes)
 		for dir, name := range t.Includers {
 			files[filepath.Join(dir, "tensorbench_includes.go")] = fmt.Sprintf("// %x\n\npackage %s\n", digest, name)
 		}
@@ -54,7 +54,7 @@ func writeSources(t *plan.Target, folder string, changes []string) (map[string]s
 
 	for _, file := range t.TestFiles {
 		source, _ := os.ReadFile(file) // what cannot be read is for the build to report
-		if text := withTurns(string(source), imports+"worker"); text != "" {
+		if text := withTurns(string(source), imports+"worker"); text != "" && !b.Verbatim {
 			files[file] = text
 		}
 	}

@@ -36,9 +36,6 @@ type Case struct {
 	First [2]*Result
 	// RuledOut says that the files or the compiled code settled Reach. It is then a whole top-level benchmark, which never ran.
 	RuledOut bool
-	// Remote says that its function has no path to changed code, nor to a variable that changed start-up code can fill.
-	// Only another package's state or a child process could carry the change to it, so its probe is a short one.
-	Remote bool
 	// Late, if not 0, is the iterations that it took to come to the change.
 	Late int
 	// Opens says that it may have opened a changed file.

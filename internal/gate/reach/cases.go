@@ -40,7 +40,7 @@ func (f *Finder) makeCases(ctx context.Context, s *survey) {
 			for _, name := range head.names {
 				c := add(name)
 				c.First[plan.Head], c.Reach, owners[c] = head.results[name], f.reachOf(p, name), [2]*probe{plan.Head: p}
-				c.Remote, c.Late, c.Opens = p.remote, p.late[name], p.Data && (p.opened || s.watch == nil)
+				c.Late, c.Opens = p.late[name], p.Data && (p.opened || s.watch == nil)
 			}
 		}
 	}

@@ -79,11 +79,13 @@ type probe struct {
 	*survey
 	name     string
 	ruledOut bool
-	remote   bool // as for plan.Case
-	notRun   bool
-	cached   bool
-	opened   bool        // a changed file, as far as is known
-	sides    [2]*listing // nil where it has not run
+	// remote says that it has no path to changed code, nor to a variable that changed start-up code can fill.
+	// Only another package's state or a child process could carry the change to it, so its probe is a short one.
+	remote bool
+	notRun bool
+	cached bool
+	opened bool        // a changed file, as far as is known
+	sides  [2]*listing // nil where it has not run
 	// reach is by the head's names. It lacks those that gave no result.
 	reach map[string]plan.Reach
 	// late holds the iterations of the longer probes that came to the change.

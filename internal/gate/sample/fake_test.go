@@ -90,6 +90,15 @@ func (m *machine) Measure(_ context.Context, requests []Request, layout int, _ t
 
 func measure(t *testing.T, seed uint64, budget time.Duration, fakes ...fake) *machine {
 	t.Helper()
+	return measureWith(t, seed, budget, func(*Sampler) {}, fakes...)
+}
+
+func constantRule(r rule.Rule) func(*plan.Case, string) rule.Rule {
+	return func(*plan.Case, string) rule.Rule { return r }
+}
+
+func measureWith(t *testing.T, seed uint64, budget time.Duration, adjust func(*Sampler), fakes ...fake) *machine {
+	t.Helper()
 	m := &machine{random: rand.New(rand.NewPCG(seed, 1)), fakes: map[string]fake{}, sized: map[string]bool{}, evidence: map[string]*plan.Evidence{}}
 	m.budget = &plan.Budget{Clock: m, Total: budget}
 	var cases []*plan.Case
@@ -107,6 +116,7 @@ func measure(t *testing.T, seed uint64, budget time.Duration, fakes ...fake) *ma
 			return rule.For(unit, benchtext.Unit{}, true, rule.DefaultThreshold)
 		},
 	}
+	adjust(sampler)
 	evidence, err := sampler.Sample(t.Context(), bench.Handles(cases))
 	if err != nil {
 		t.Fatal(err)

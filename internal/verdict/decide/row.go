@@ -32,7 +32,7 @@ type Row struct {
 type Result struct {
 	Verdict  string
 	Estimate stats.Estimate
-	Groups   []stats.Group // the pairs behind Estimate, by layout
+	Groups   []stats.Group // the pairs behind the verdict, by layout
 	// Overruled says that short pairs show something else than the long ones.
 	Overruled bool
 	// Unchecked says that no long pair has shown the steady state.

@@ -84,7 +84,7 @@ func (r *Row) verify(last bool) {
 	case agree && departure > decisive:
 		r.regress(r.ofLongRuns().Estimate(rule.Alpha), long.groups(), last)
 	case agree && departure > -unlikely:
-		r.regress(r.proof.Estimate, r.proof.Groups, last)
+		r.regress(r.proof.Estimate, r.samples.groups(), last)
 	default:
 		r.judgeLongRuns(long, last)
 	}

@@ -50,8 +50,8 @@ func (g *GoTest) fails(ctx context.Context, t *plan.Target, binary string, args 
 	cmd.Dir = cmp.Or(t.RunDir, t.Dir)
 	cmd.Env = slices.Concat(cmd.Environ(), t.Tree.Own.Env, t.Work.Env, toolchainVariables(t), t.RunEnv)
 	// Package testing exits with 0 when a benchmark fails after its first iteration.
-	out, err := cmd.CombinedOutput()
-	return ctx.Err() == nil && (cmd.ProcessState != nil && err != nil && !cmd.ProcessState.Success() || bytes.Contains(out, []byte("--- FAIL: ")))
+	out, _ := cmd.CombinedOutput()
+	return ctx.Err() == nil && (cmd.ProcessState != nil && !cmd.ProcessState.Success() || bytes.Contains(out, []byte("--- FAIL: ")))
 }
 
 func (g *GoTest) binary(ctx context.Context, t *plan.Target) string {
