@@ -40,7 +40,7 @@ func TestOvertimeEnds(t *testing.T) {
 	wild := fake{name: "BenchmarkWild", op: time.Second, noise: 2}
 	m := measureWith(t, 2, 5*time.Second, withOvertime(2*time.Minute, 0), wild)
 	if note := m.evidence[wild.name].Readings[0].Note; m.now > 2*time.Minute+time.Second || !strings.Contains(note, "--max-time") {
-		t.Errorf("after %v: %s", m.now, note)
+		t.Errorf("after %v: %+v", m.now, m.evidence[wild.name].Readings[0].Evidence)
 	}
 	m = measureWith(t, 2, 10*time.Second, withOvertime(10*time.Minute, 0), wild, fake{name: "BenchmarkSlower", ratio: 2, noise: 0.01})
 	if m.want(t, "BenchmarkSlower", rule.Regressed); m.now > 20*time.Second {

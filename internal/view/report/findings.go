@@ -29,7 +29,8 @@ func findings(r *record.Record) (items []item) {
 	for _, f := range causes(r) {
 		items = append(items, f.item)
 	}
-	return slices.Concat(items, complexityChanges(r.Scaling), unsettled(r.Benchmarks), unproven(r), trailers(r))
+	withoutProof, others := unproven(r)
+	return slices.Concat(items, withoutProof, complexityChanges(r.Scaling), unsettled(others), trailers(r))
 }
 
 type detailsByKey map[record.Key]record.Detail

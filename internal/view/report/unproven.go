@@ -3,9 +3,11 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 	"github.com/tensorbench/tensorbench/internal/verdict/policy"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
 	"github.com/tensorbench/tensorbench/results"
@@ -14,17 +16,19 @@ import (
 // mostUnproven is the benchmarks that get a finding of their own.
 const mostUnproven = 8
 
-// unproven says for each benchmark that keeps the gate from passing why it does, and what cures that.
-func unproven(r *record.Record) (items []item) {
+// unproven says for each benchmark that keeps the gate from passing why it does, and what cures that. It also returns the rows of all other benchmarks.
+func unproven(r *record.Record) (items []item, others []results.Row) {
 	if r.Verdict == results.Failed || r.Verdict == results.Regressed {
-		return nil // sampling has stopped for those
+		return nil, r.Benchmarks // sampling has stopped for those
 	}
+	named := map[string]bool{}
 	benchmarks := groupBy(r.Unproven(), benchmarkOf)
 	for _, rows := range benchmarks[:min(len(benchmarks), mostUnproven)] {
 		row := rows[0]
-		title := fmt.Sprintf("no pass: %s has not ruled out %s more in %s", benchmarkOf(row), unsignedPercent(row.RuleOut), row.Unit)
+		named[benchmarkOf(row)] = true
+		title := fmt.Sprintf("no pass: %s has not ruled out that its %s is %s worse", benchmarkOf(row), row.Unit, unsignedPercent(row.RuleOut))
 		if row.Bound != nil && *row.Bound <= widest {
-			title += ", only " + unsignedPercent(*row.Bound)
+			title += "; it could be up to " + unsignedPercent(*row.Bound)
 		}
 		why, _, _ := strings.Cut(row.Note, "\n")
 		items = append(items, item{title, strings.TrimSpace(why + "\n" + cure(row, r.Run.Machine.Procs))})
@@ -32,12 +36,15 @@ func unproven(r *record.Record) (items []item) {
 	if more := len(benchmarks) - mostUnproven; more > 0 {
 		items = append(items, item{fmt.Sprintf("no pass: %s like those", plural(more, "more benchmark")), "--rule-out off lets them all pass without evidence"})
 	}
-	return items
+	return items, slices.DeleteFunc(slices.Clone(r.Benchmarks), func(row results.Row) bool { return named[benchmarkOf(row)] })
 }
 
 // cure returns the line that lets the row pass as it is.
 func cure(row results.Row, procs int) string {
-	name := strings.TrimSuffix(row.Name, fmt.Sprintf("-%d", procs))
+	name := row.Name
+	if procs != 1 {
+		name, _ = benchtext.SplitProcs(name)
+	}
 	if row.Bound == nil || *row.Bound > widest {
 		return fmt.Sprintf("or leave it out in %s: ignore: [%s]", policy.FileName, strconv.Quote(name))
 	}
