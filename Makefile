@@ -1,6 +1,6 @@
 BASE ?= main
 BENCH ?= .
-BUDGET ?= 60s
+BUDGET ?=
 FUZZTIME ?= 10m
 LIBRARIES := ./benchmarks ./checkpointer ./dataset/... ./profiler ./results ./tensor/...
 SUITES := ./benchmarks/suites
@@ -38,7 +38,7 @@ bench:
 # The gate's verdict, and then its samples through stock benchstat.
 compare: build
 	@rm -f out/base.txt out/head.txt
-	@bin/tensorbench gate --short --base '$(BASE)' --bench '$(BENCH)' --budget $(BUDGET) --save out $(SUITES); status=$$?; \
+	@bin/tensorbench gate --short --base '$(BASE)' --bench '$(BENCH)' $(if $(BUDGET),--budget $(BUDGET)) --save out $(SUITES); status=$$?; \
 	if [ -f out/head.txt ]; then echo; go tool benchstat -ignore tensorbench-pairs base=out/base.txt head=out/head.txt || exit; fi; \
 	exit $$status
 

@@ -27,7 +27,7 @@ jobs:
         id: gate
         with:
           shard: ${{ matrix.index }}/3
-          flags: --short --memory --budget 4m ./benchmarks/suites
+          flags: --short --memory --max-time 20m ./benchmarks/suites
       - uses: actions/upload-artifact@v4
         with:
           name: shard-${{ matrix.index }}

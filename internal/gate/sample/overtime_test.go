@@ -37,7 +37,7 @@ func TestOvertimeIsOnlyForRowsWithoutProof(t *testing.T) {
 }
 
 func TestOvertimeEnds(t *testing.T) {
-	wild := fake{name: "BenchmarkWild", op: time.Second, noise: 2}
+	wild := fake{name: "BenchmarkWild", op: 10 * time.Second, noise: 1}
 	m := measureWith(t, 2, 5*time.Second, withOvertime(2*time.Minute, 0), wild)
 	if note := m.evidence[wild.name].Readings[0].Note; m.now > 2*time.Minute+time.Second || !strings.Contains(note, "--max-time") {
 		t.Errorf("after %v: %+v", m.now, m.evidence[wild.name].Readings[0].Evidence)

@@ -96,7 +96,7 @@ func ownTime() time.Duration {
 
 // adopt reports whether b is the benchmark, and whether package testing is as we know it.
 func (p *pacer) adopt(b *testing.B) bool {
-	if p.b == nil && b.Name() == p.name {
+	if p.b == nil && stable(b.Name()) == p.name {
 		p.b, p.private = b, privateOf(b)
 	}
 	return p.b == b && p.private.known
@@ -135,7 +135,7 @@ func (p *pacer) enter(iterations int) {
 	case !marked:
 		p.iterations = 0
 		p.handOver(0)
-	case iterations >= p.stride:
+	case p.fillsTurn(iterations):
 		p.handOver(0)
 	}
 }
@@ -156,9 +156,19 @@ func (p *pacer) take(remaining int) int {
 
 // leave ends a loop that had so many iterations.
 func (p *pacer) leave(iterations int) {
-	if iterations >= p.stride {
+	if p.fillsTurn(iterations) {
 		p.handOver(0)
 	}
+}
+
+// fillsTurn reports whether a loop begins and ends a turn. Without a stride, the first few do, and then one
+// in each millisecond: an inner loop may be entered thousands of times, and the end of a turn takes system calls.
+func (p *pacer) fillsTurn(iterations int) bool {
+	const few = 4
+	if p.stride > 0 {
+		return iterations >= p.stride
+	}
+	return len(p.turns) < few || time.Since(epoch)-p.began.wall > time.Millisecond
 }
 
 // finish returns once the other side has finished too.

@@ -189,3 +189,19 @@ func TestTheRuntimesStraysAreNoChange(t *testing.T) {
 		}
 	}
 }
+
+func TestFreshPairsClearASuspectWhoseLongPairIsFarBetter(t *testing.T) {
+	result, pairs := follow(rule.Rule{Gated: true, Threshold: 0.03}, 100, func(need Need, i int) stats.Pair {
+		head := 1.0
+		if i < 3 {
+			head = 1.05
+		}
+		if need == Check || need == Verify {
+			head = 0.8
+		}
+		return stats.Pair{Base: 1, Head: head + 0.001*float64(i%2), Iterations: 1}
+	})
+	if result.Verdict == rule.Inconclusive || result.Verdict == rule.Regressed || pairs > 20 {
+		t.Errorf("%s after %d pairs", result.Verdict, pairs)
+	}
+}

@@ -86,9 +86,9 @@ func (r *Row) Need() Need {
 	return Screen
 }
 
-// Urgency is the size of the slowdown that its pairs suggest, until the test that is next has had its first look. It is 0 for most rows.
+// Urgency is the size of the slowdown that its pairs suggest, until the test that is next has had its first looks. It is 0 for most rows.
 func (r *Row) Urgency() float64 {
-	early := len(r.samples) < r.test.Screening || (r.slower || r.later) && r.confirming.taken == 0 || r.proof != nil && r.steady.taken == 0
+	early := len(r.samples) < r.test.Screening || (r.slower || r.later) && r.confirming.taken < 2 || r.proof != nil && r.steady.taken == 0
 	if !r.Open() || !early || r.excused != nil || len(r.samples) == 0 || r.test.Exhaustive {
 		return 0
 	}

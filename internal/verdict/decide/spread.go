@@ -66,7 +66,7 @@ const unlikely, decisive = 1.645, 4
 // agreeing returns the pairs that screen the row. Long ones that are far better would only widen the interval.
 func (r *Row) agreeing() series {
 	if r.departure() < -decisive {
-		return r.samples.short()
+		return r.samples.where(func(s Sample) bool { return !s.Long })
 	}
 	return r.samples
 }
