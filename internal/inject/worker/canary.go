@@ -5,12 +5,10 @@ import "testing"
 // CanaryBenchmark is in every binary. It calls Canary with its timer running, which a probe that works must see.
 const CanaryBenchmark = "BenchmarkTensorbenchCanary"
 
-var sung int
-
-// Canary does something, so that it is not compiled away.
+// Canary is the known function.
 //
 //go:noinline
-func Canary() { sung++ }
+func Canary() {}
 
 func benchmarkCanary(b *testing.B) {
 	b.ResetTimer()
