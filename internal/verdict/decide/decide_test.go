@@ -205,3 +205,20 @@ func TestFreshPairsClearASuspectWhoseLongPairIsFarBetter(t *testing.T) {
 		t.Errorf("%s after %d pairs", result.Verdict, pairs)
 	}
 }
+
+// The figures are like those of a client whose pool of buffers refills now and then.
+func TestACountRegressesOnlyIfItsLongPairsSaySo(t *testing.T) {
+	long := []stats.Pair{{Base: 11, Head: 41}, {Base: 36, Head: 34}, {Base: 40, Head: 15}, {Base: 20, Head: 22}}
+	taken := 0
+	result, _ := follow(rule.Rule{Gated: true, Memory: true, Threshold: 0.03, Floor: 16, Stray: 8 << 10}, 30, func(need Need, i int) stats.Pair {
+		if need == Check || need == Verify {
+			pair := long[taken%len(long)]
+			taken, pair.Iterations = taken+1, 100_000
+			return pair
+		}
+		return stats.Pair{Base: 1000, Head: 1100 + float64(i%3), Iterations: 5000}
+	})
+	if result.Verdict == rule.Regressed {
+		t.Errorf("%+v", result.Estimate)
+	}
+}

@@ -42,6 +42,15 @@ func (r *Row) ofLongRuns() stats.Summary {
 	return s
 }
 
+// toBlame is ofLongRuns for a regression. Where the long pairs of a count scatter by themselves, the short ones lend them no certainty.
+func (r *Row) toBlame() stats.Summary {
+	s, own := r.ofLongRuns(), r.samples.long().summary()
+	if r.Rule.Stray > 0 && own.Variance > 0 && own.Variance >= s.Variance {
+		return own
+	}
+	return s
+}
+
 // departure returns by how many standard errors the long pairs are worse than the short ones.
 func (r *Row) departure() float64 {
 	short, long := r.moderated(r.samples.short().summary()), r.samples.long().summary()

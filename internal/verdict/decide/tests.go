@@ -77,13 +77,17 @@ func (r *Row) verify(last bool) {
 	long, since := r.samples.long(), r.samples[r.provenAfter:].long()
 	// An earlier long pair may be the very chance that made it a suspect.
 	agree := r.looksWorse(long) && (r.looksWorse(since) || len(since) == 0)
-	switch departure := r.departure(); {
+	// Short runs of a count are mostly what a process allocates once, so they prove nothing of the long ones.
+	departure := r.departure()
+	apart := departure > decisive || r.Rule.Stray > 0
+	switch own := r.toBlame().Estimate(rule.Alpha); {
 	case len(long) == 0 && last:
 		r.settle(rule.Inconclusive, r.proof.Estimate, r.proof.Groups)
 	case len(since) == 0 && !last && r.test.Checked:
-	case agree && departure > decisive:
-		r.regress(r.ofLongRuns().Estimate(rule.Alpha), long.groups(), last)
-	case agree && departure > -unlikely:
+	case r.Rule.Stray > 0 && len(long) < 2 && !last:
+	case agree && apart && r.isWorse(own):
+		r.regress(own, long.groups(), last)
+	case agree && !apart && departure > -unlikely:
 		r.regress(r.proof.Estimate, r.samples.groups(), last)
 	default:
 		r.judgeLongRuns(long, last)
@@ -98,12 +102,11 @@ func (r *Row) judgeLongRuns(long series, last bool) {
 	if share == 0 {
 		return
 	}
-	summary := r.ofLongRuns()
-	if e := summary.Estimate(2 * share * rule.Alpha); r.isWorse(e) && len(long) > 1 {
+	if e := r.toBlame().Estimate(2 * share * rule.Alpha); r.isWorse(e) && len(long) > 1 {
 		r.regress(e, long.groups(), last)
 		return
 	}
-	r.conclude(summary.Estimate(2*share*ofSteadyState*rule.Alpha), long, true, last)
+	r.conclude(r.ofLongRuns().Estimate(2*share*ofSteadyState*rule.Alpha), long, true, last)
 }
 
 // clear tests whether a slowdown is ruled out.

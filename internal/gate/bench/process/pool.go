@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
@@ -26,6 +27,8 @@ type Pool struct {
 
 	idle [2]*process // stopped, and kept because they were slow to start
 
+	entered, running atomic.Int64 // calls of Run
+
 	mu      sync.Mutex
 	procs   map[*plan.Target]int
 	units   map[*plan.Target]map[string]benchtext.Unit
@@ -41,6 +44,8 @@ func NewPool(root string, args []string, builder plan.Builder, clock plan.Clock,
 
 // Run implements plan.Workers.
 func (pool *Pool) Run(ctx context.Context, job plan.Job) (*plan.Outcome, error) {
+	entered, others := pool.entered.Add(1), pool.running.Add(1) > 1
+	defer pool.running.Add(-1)
 	pool.Close() // an idle process may hold a port or a lock
 	p, err := pool.start(ctx, job)
 	if err != nil {
@@ -53,6 +58,7 @@ func (pool *Pool) Run(ctx context.Context, job plan.Job) (*plan.Outcome, error) 
 			s.release(worker.Release{})
 		}
 	}
+	s.crowded = others || pool.entered.Load() > entered
 	pool.learn(s)
 	return s.outcome, err
 }

@@ -28,6 +28,7 @@ type session struct {
 	outcome *plan.Outcome
 	request int // the index of the one being answered
 	ended   bool
+	crowded bool // another job ran meanwhile
 
 	waiting string // the benchmark that waits for a release
 	running string // the benchmark that has begun, until it ends

@@ -50,7 +50,13 @@ func (pool *Pool) countOutcome(s *session) {
 	o := s.outcome
 	s.spoilt = s.spoilt || o.Troubled() || !s.ended || s.job.Counter != "" || s.request == 0
 	pool.count(s.job, func(t *Tally) {
-		if t.Runs++; !o.Troubled() || o.Crash != nil && o.Crash.TimedOut {
+		t.Runs++
+		switch {
+		case !o.Troubled():
+			return
+		case o.Crash == nil && s.crowded: // two jobs may have wanted one port, and it is run again alone
+			return
+		case o.Crash != nil && o.Crash.TimedOut:
 			return
 		}
 		t.Failed++
