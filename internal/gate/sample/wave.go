@@ -45,6 +45,9 @@ func (r *run) nextWave() []order {
 			wave = append(wave, order{request, s, price})
 		}
 	}
+	if i := slices.IndexFunc(wave, func(o order) bool { return r.mayFailTheGate(o.subject) }); i >= 0 {
+		return wave[i : i+1]
+	}
 	wave = r.withoutDear(wave)
 	if urgent := mostUrgent(wave); len(urgent) > 0 {
 		return urgent
@@ -93,13 +96,21 @@ func (r *run) request(s *subject) Request {
 	case decide.Confirm:
 		request.Length = r.lengths.longer
 	case decide.Verify:
-		request.Length, request.Long = r.verifyingLength(), true
+		request.Length, request.Long = r.verifyingLength(s), true
 	}
 	return request
 }
 
+// mayFailTheGate reports whether its next pair could give the first regression. That one gets the time to be sure.
+func (r *run) mayFailTheGate(s *subject) bool {
+	return s.need() == decide.Verify && s.urgency() > 0 && !r.fails()
+}
+
 // verifyingLength is that of go test, if a quarter of what is left pays for such a pair of each suspect.
-func (r *run) verifyingLength() time.Duration {
+func (r *run) verifyingLength(s *subject) time.Duration {
+	if r.mayFailTheGate(s) {
+		return lengthsFor(max(r.Budget.Left(), min(r.Overtime, suspectsOvertime)), 1, r.Suite.Timeout).long
+	}
 	suspects := slices.DeleteFunc(slices.Clone(r.subjects), func(s *subject) bool { return s.need() < decide.Confirm })
 	return lengthsFor(r.Budget.Left(), len(suspects), r.Suite.Timeout).long
 }

@@ -4,7 +4,7 @@
 // slowdown past its threshold. A slowdown passes only by its own row's mistake, so that test has the whole error rate.
 //
 // A row that looks slower is a suspect. Only fresh, longer pairs can make it regress, and one at full length must agree. Any of the k suspects
-// could raise a false alarm, so each is tested at the error rate over k. Becoming a suspect decides nothing, and so costs none of it.
+// could raise a false alarm, so each is tested two-sided at the error rate over k. Becoming a suspect decides nothing, and so costs none of it.
 //
 // Both tests are repeated as pairs come in, at the looks of looks.go. A row's variance is shrunk towards that of its like.
 package decide

@@ -66,7 +66,7 @@ func (r *Row) confirm(last bool) {
 		return
 	}
 	if share := r.confirming.due(len(fresh), last); share > 0 {
-		if e := r.withScreening(fresh.summary()).Estimate(2 * share * r.test.Alpha / float64(r.test.suspects)); r.isWorse(e) {
+		if e := r.withScreening(fresh.summary()).Estimate(share * r.test.Alpha / float64(r.test.suspects)); r.isWorse(e) {
 			r.proof, r.provenAfter = &Result{Estimate: e, Groups: fresh.groups()}, len(r.samples)
 		}
 	}

@@ -33,6 +33,7 @@ type state struct {
 	// solo is its last pair whose sides ran one after the other.
 	solo   [2]*plan.Result
 	usage  [2]lockstep.Usage
+	crew   int // the most goroutines of RunParallel in any run; a short one can end before all have begun
 	doubts int // such pairs in which it seemed to wait
 	chosen bool
 	method worker.Method
@@ -97,7 +98,7 @@ func (s *state) slowest(long bool) float64 {
 }
 
 func (s *state) isConcurrent() bool {
-	return max(s.usage[plan.Base].Cores, s.usage[plan.Head].Cores) > manyCores || s.solo[plan.Head].Crew > 1
+	return max(s.usage[plan.Base].Cores, s.usage[plan.Head].Cores) > manyCores || s.crew > 1
 }
 
 // runs returns what each side is asked for.
@@ -109,7 +110,7 @@ func (s *state) runs(r sample.Request) [2]worker.Run {
 		if !s.chosen || s.Added() || run.Iterations == 0 || runs[plan.Base].Iterations != runs[plan.Head].Iterations {
 			continue
 		}
-		turn := max(turnLength, wakeLength*time.Duration(s.solo[side].Crew))
+		turn := max(turnLength, wakeLength*time.Duration(s.crew))
 		pacedEach := float64(s.solo[side].Paced) / float64(s.solo[side].Iterations)
 		run.Method, run.OneCore = s.method, !s.isConcurrent()
 		run.Stride = int(max(math.Round(pacedEach*turn.Seconds()/s.slowest(r.Long)), 1))

@@ -25,6 +25,7 @@ func (s *state) read(r sample.Request, asked [2]worker.Run, run *bench.Run) (_ s
 	var results [2]*plan.Result
 	for _, side := range s.Sides() {
 		results[side] = run.Outcomes[side].Results[s.Names[side]]
+		s.crew = max(s.crew, results[side].Crew)
 	}
 	faithful := true
 	if s.chosen && !run.Way.Alone && asked[plan.Head].Method != worker.Sequential {
