@@ -152,6 +152,7 @@ func suspicions(all []tracedCall, growths []growth) (list []suspicion) {
 			calls, longest = append(calls, c), max(longest, c.end-c.begin)
 		}
 	}
+	usual := usualGap(polls)
 	for _, g := range growths {
 		if g.poll >= len(polls) {
 			break
@@ -164,11 +165,21 @@ func suspicions(all []tracedCall, growths []growth) (list []suspicion) {
 			}
 		}
 		// While the poller had no core, any call may have done it.
-		if usual := (polls[len(polls)-1].end - polls[0].begin) / uint64(len(polls)); len(s.shares) == 1 || len(s.shares) > 1 && to-from < 16*usual {
+		if len(s.shares) == 1 || len(s.shares) > 1 && to-from < 16*usual {
 			list = append(list, s)
 		}
 	}
 	return list
+}
+
+// usualGap is the median time between polls. The mean would grow with the very pauses that it is to show.
+func usualGap(polls []tracedCall) uint64 {
+	gaps := []uint64{1}
+	for i := 1; i < len(polls); i++ {
+		gaps = append(gaps, polls[i].begin-polls[i-1].begin)
+	}
+	slices.Sort(gaps)
+	return gaps[len(gaps)/2]
 }
 
 // callerFrames returns the workload's part of a stack, from the C function or the system call on. It is empty for our own calls.
