@@ -168,7 +168,7 @@ func TestAFailedFlushKeepsWhatWasPending(t *testing.T) {
 		*op = kind
 		_, err := a.Flush(t.Context())
 		wantError(t, err, syscall.ENOSPC, "saving checkpoint 0")
-		if left := must(s.fs.List(crashDir)); len(left) > 0 {
+		if left := must(s.fs.List(crashDir)); len(left) != 1 || left[0] != rulesName {
 			t.Errorf("a failed %s left %v", kind, left)
 		}
 	}
@@ -215,13 +215,13 @@ func TestAnAsynchronousErrorIsReturnedOnce(t *testing.T) {
 
 func TestTrainingGoesOnDuringAnAsynchronousSave(t *testing.T) {
 	fsys, release := vfstest.New(), make(chan struct{})
+	s := must(open(fsys, crashDir, StoreOptions{}))
 	fsys.Before = func(op, _ string) error {
 		if op == "create" {
 			<-release
 		}
 		return nil
 	}
-	s := must(open(fsys, crashDir, StoreOptions{}))
 	ctx, cancel := context.WithCancel(t.Context())
 	const n = 2_200_000 // copied in several pieces
 	weights, metadata := model(1, n), map[string]string{"at": "1"}

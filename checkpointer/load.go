@@ -81,8 +81,8 @@ func (s *Store) withFiles(ctx context.Context, use func([]storedFile) error) err
 // Best loads and verifies the checkpoint that StoreOptions.BestMetric ranks first.
 // Of equals, that is the oldest.
 func (s *Store) Best(ctx context.Context) (*Checkpoint, error) {
-	if s.opts.BestMetric == "" {
-		return nil, errors.New("the store was opened without the option BestMetric")
+	if s.rules.BestMetric == "" {
+		return nil, errors.New("the store has no rule BestMetric")
 	}
 	infos, err := s.List(ctx)
 	if err != nil {
@@ -90,11 +90,11 @@ func (s *Store) Best(ctx context.Context) (*Checkpoint, error) {
 	}
 	scores := make([]float64, len(infos))
 	for i, info := range infos {
-		scores[i] = s.opts.score(info)
+		scores[i] = s.rules.score(info)
 	}
 	best := bestOf(scores)
 	if best < 0 {
-		return nil, s.notFound(fmt.Sprintf("checkpoint with the metric %q", s.opts.BestMetric))
+		return nil, s.notFound(fmt.Sprintf("checkpoint with the metric %q", s.rules.BestMetric))
 	}
 	return s.Get(ctx, infos[best].ID)
 }

@@ -1,18 +1,21 @@
 package checkpointer
 
 import (
+	"context"
 	"errors"
 	"math"
 	"slices"
+
+	"github.com/tensorbench/tensorbench/internal/data/ckptfile"
 )
 
 // score ranks a checkpoint by BestMetric. Lower is better, and NaN is unranked.
-func (o StoreOptions) score(info Info) float64 {
-	value, ok := info.Metrics[o.BestMetric]
+func (r rules) score(info Info) float64 {
+	value, ok := info.Metrics[r.BestMetric]
 	switch {
-	case !ok || o.BestMetric == "":
+	case !ok || r.BestMetric == "":
 		return math.NaN()
-	case o.HigherIsBetter:
+	case r.HigherIsBetter:
 		return -value
 	}
 	return value
@@ -30,10 +33,14 @@ func bestOf(scores []float64) int {
 }
 
 // expired returns the files that no rule keeps. They are given oldest first.
-func (o StoreOptions) expired(files []storedFile, scores []float64) (expired []storedFile) {
+func (r rules) expired(files []storedFile, scores []float64) (expired []storedFile) {
 	best := bestOf(scores)
-	for i, f := range files[:max(0, len(files)-o.Keep)] {
-		if i != best && (o.KeepEvery == 0 || f.id%int64(o.KeepEvery) != 0) {
+	for i, f := range files[:max(0, len(files)-r.Keep)] {
+		switch {
+		case i == best:
+		case f.id < r.KeepBefore:
+		case r.KeepEvery > 0 && f.id%int64(r.KeepEvery) == 0:
+		default:
 			expired = append(expired, f)
 		}
 	}
@@ -52,12 +59,49 @@ func (s *Store) prune() error {
 	for i, f := range files {
 		scores[i] = s.scores[f.id]
 	}
-	expired, err := s.sparedForRanks(s.opts.expired(files, scores))
+	expired, err := s.sparedForRanks(s.sparedFromNaN(files, s.rules.expired(files, scores)))
 	for _, f := range expired {
 		err = errors.Join(err, s.remove(f.path))
 		delete(s.scores, f.id)
+		delete(s.holdsNaN, f.id)
 	}
 	return err
+}
+
+// sparedFromNaN takes out of the expired files the newest that holds no NaN, so that a run that diverges can go back to it.
+// One whose values cannot be read is spared too, but is no substitute.
+func (s *Store) sparedFromNaN(files, expired []storedFile) []storedFile {
+	for i := len(files) - 1; i >= 0 && len(expired) > 0; i-- {
+		holdsNaN, err := s.learnNaN(files[i])
+		if holdsNaN {
+			continue
+		}
+		if expired = slices.DeleteFunc(expired, func(f storedFile) bool { return f == files[i] }); err == nil {
+			break
+		}
+	}
+	return expired
+}
+
+// learnNaN reads the values only of a file that another process saved.
+func (s *Store) learnNaN(f storedFile) (holdsNaN bool, _ error) {
+	if holdsNaN, ok := s.holdsNaN[f.id]; ok {
+		return holdsNaN, nil
+	}
+	r, err := s.openStored(f)
+	if err != nil {
+		return false, err
+	}
+	defer r.Close()
+	for i := 0; i < len(r.Tensors) && !holdsNaN; i++ {
+		t, err := r.loadOne(context.Background(), r.Tensors[i])
+		if err != nil {
+			return false, err
+		}
+		holdsNaN = ckptfile.HoldsNaN(t.DType(), t.Bytes())
+	}
+	s.holdsNaN[f.id] = holdsNaN
+	return holdsNaN, nil
 }
 
 func (s *Store) learnScore(f storedFile) bool {
@@ -66,7 +110,7 @@ func (s *Store) learnScore(f storedFile) bool {
 	}
 	info, err := s.readInfo(f)
 	if err == nil {
-		s.scores[f.id] = s.opts.score(info)
+		s.scores[f.id] = s.rules.score(info)
 	}
 	return err == nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -143,7 +144,11 @@ func (s *Store) commit(ctx context.Context, draft *ckptfile.Draft) (Info, error)
 	}
 	id := s.nextID
 	temp, final := s.path(tempName), s.path(fileName(id, ext))
-	summary, err := s.writeSynced(ctx, temp, draft)
+	var summary *ckptfile.Summary
+	err := s.writeSynced(temp, func(w io.WriterAt) (err error) {
+		summary, err = draft.Write(ctx, w)
+		return err
+	})
 	if err == nil {
 		err = s.fs.Rename(temp, final)
 	}
@@ -158,7 +163,7 @@ func (s *Store) commit(ctx context.Context, draft *ckptfile.Draft) (Info, error)
 		return Info{}, fmt.Errorf("saving checkpoint %d: %w", id, err)
 	}
 	info := describe(final, summary)
-	s.scores[id] = s.opts.score(info)
+	s.scores[id], s.holdsNaN[id] = s.rules.score(info), draft.HoldsNaN()
 	// The save has succeeded whatever happens here. Were it reported as failed,
 	// an accumulator would keep its gradients and count them twice.
 	if s.pruneErr = s.prune(); s.pruneErr != nil {
@@ -167,17 +172,16 @@ func (s *Store) commit(ctx context.Context, draft *ckptfile.Draft) (Info, error)
 	return info, nil
 }
 
-func (s *Store) writeSynced(ctx context.Context, path string, draft *ckptfile.Draft) (*ckptfile.Summary, error) {
+func (s *Store) writeSynced(path string, write func(io.WriterAt) error) error {
 	f, err := s.fs.Create(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	summary, err := draft.Write(ctx, f)
-	if err == nil {
+	if err = write(f); err == nil {
 		err = f.Sync()
 	}
 	if closeErr := f.Close(); err == nil {
 		err = closeErr
 	}
-	return summary, err
+	return err
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/tensorbench/tensorbench/internal/sys/vfs"
 )
 
-// StoreOptions configure a [Store]. The zero StoreOptions keep the newest 10 checkpoints,
-// uncompressed. A checkpoint stays if any of the Keep rules wants it.
+// StoreOptions configure a [Store]. A checkpoint stays if any of the rules Keep, KeepEvery and BestMetric wants it.
+// A store remembers its rules: giving none keeps them, and giving any replaces them all. A new store keeps the newest 10.
 type StoreOptions struct {
 	Keep      int // how many of the newest to keep; 0 means 10
 	KeepEvery int // also keep those whose ID is a multiple of this; 1 keeps all
@@ -38,6 +38,7 @@ type Store struct {
 	fs     vfs.FS
 	dir    string
 	opts   StoreOptions
+	rules  rules
 	closed atomic.Bool
 
 	// turn is held for the whole of a save, and guards the fields below.
@@ -45,12 +46,13 @@ type Store struct {
 	lock     io.Closer
 	nextID   int64
 	scores   map[int64]float64 // of the files with a sound header; see score
+	holdsNaN map[int64]bool    // of the files whose values have been seen
 	staging  []byte            // the copy that an asynchronous save writes
 	asyncErr error             // not yet reported
 	pruneErr error             // of the last pruning
 }
 
-// The files of a store. Any other file in its folder is left alone.
+// The files of a store, with that of its rules. Any other file in its folder is left alone.
 const (
 	filePrefix    = "ckpt-"
 	plainExt      = ".safetensors"
@@ -83,11 +85,12 @@ func open(fsys vfs.FS, dir string, opts StoreOptions) (*Store, error) {
 	case opts.HigherIsBetter && opts.BestMetric == "":
 		return nil, errors.New("option HigherIsBetter needs BestMetric")
 	}
-	opts.Keep = cmp.Or(opts.Keep, 10)
-	s := &Store{fs: fsys, dir: dir, opts: opts, turn: make(chan struct{}, 1), scores: map[int64]float64{}}
+	s := &Store{fs: fsys, dir: dir, opts: opts, turn: make(chan struct{}, 1), scores: map[int64]float64{}, holdsNaN: map[int64]bool{}}
 	var err error
 	if opts.ReadOnly {
-		_, err = s.scan()
+		if _, err = s.scan(); err == nil {
+			err = s.settleRules()
+		}
 	} else {
 		err = s.becomeWriter()
 	}
@@ -111,14 +114,16 @@ func (s *Store) becomeWriter() (err error) {
 		// A writer that died may have left a partial file, or an unsynced name.
 		err = errors.Join(s.remove(s.path(tempName)), s.fs.SyncDir(s.dir))
 	}
-	if err != nil {
-		s.lock.Close()
-		return err
-	}
 	if len(files) > 0 {
 		s.nextID = files[len(files)-1].id + 1
 	}
-	return nil
+	if err == nil {
+		err = s.settleRules()
+	}
+	if err != nil {
+		s.lock.Close()
+	}
+	return err
 }
 
 // Close waits for an asynchronous save and releases the folder. It returns that

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/tensorbench/tensorbench/internal/data/fanout"
@@ -24,7 +25,8 @@ type Draft struct {
 	manifest   storedManifest
 	metadata   map[string]string
 	entries    []safetensors.Entry // as they will be stored
-	widths     []int
+	types      []tensor.DType      // as they are
+	holdsNaN   atomic.Bool
 	headerSize int
 }
 
@@ -57,7 +59,7 @@ func NewDraft(m Manifest, tensors map[string]tensor.Tensor, metadata map[string]
 			return nil, fmt.Errorf("tensor %q is the zero Tensor, which has no type", e.Name)
 		}
 		d.Data = append(d.Data, tensors[e.Name].Bytes())
-		d.widths = append(d.widths, e.DType.Size())
+		d.types = append(d.types, e.DType)
 		stored := storedTensor{Checksum: blankSeal}
 		if compress {
 			stored.DType, stored.Shape = e.DType.String(), e.Shape
@@ -85,6 +87,9 @@ func (d *Draft) header() ([]byte, error) {
 	seal(header)
 	return header, nil
 }
+
+// HoldsNaN reports whether Write has met one.
+func (d *Draft) HoldsNaN() bool { return d.holdsNaN.Load() }
 
 // Write writes the file, once, and describes it.
 func (d *Draft) Write(ctx context.Context, w io.WriterAt) (*Summary, error) {
@@ -115,8 +120,11 @@ func (d *Draft) Write(ctx context.Context, w io.WriterAt) (*Summary, error) {
 			b := batch[i]
 			data := blockOf(d.Data[b.tensor], b.index)
 			sums[b.tensor].set(b.index, data)
+			if HoldsNaN(d.types[b.tensor], data) {
+				d.holdsNaN.Store(true)
+			}
 			if compress {
-				data, err = compressors[worker].frame(frames[i], data, d.widths[b.tensor])
+				data, err = compressors[worker].frame(frames[i], data, d.types[b.tensor].Size())
 			}
 			frames[i] = data
 			return err
