@@ -99,7 +99,7 @@ func TestLibrariesLinkOnlyWhatTheyNeed(t *testing.T) {
 		"profiler":               "./internal/inject/memprobe ./profiler/internal/",
 		"tensor":                 "",
 		"benchmarks":             "./internal/inject/memprobe github.com/google/go-cmp/",
-		"results":                "./internal/verdict ./internal/sys/charset golang.org/x/ gonum.org/v1/gonum/ github.com/aclements/go-moremath/",
+		"results":                "./internal/verdict golang.org/x/ gonum.org/v1/gonum/ github.com/aclements/go-moremath/",
 		"dataset":                formats + "golang.org/x/text/",
 		"dataset/images":         formats + "./dataset golang.org/x/text/",
 		"checkpointer":           formats + "github.com/zeebo/xxh3",

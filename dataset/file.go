@@ -24,6 +24,7 @@ type File struct {
 	Notes    []string          // choices made while reading, such as a title passed over
 	Metadata map[string]string // of a safetensors file
 
+	index   []Column // pandas' index, which only its name finds
 	regions []*mmap.Region
 	closed  closedFlag
 }
@@ -42,7 +43,7 @@ type Skipped struct {
 
 // Close releases the file. Its datasets then give errors that wrap [io/fs.ErrClosed].
 func (f *File) Close() error {
-	f.Columns = nil
+	f.Columns, f.index = nil, nil
 	f.closed.set()
 	return f.unmap()
 }
@@ -56,8 +57,10 @@ func (f *File) unmap() (err error) {
 
 // Tensor returns the named column.
 func (f *File) Tensor(name string) (tensor.Tensor, error) {
-	if i := slices.IndexFunc(f.Columns, func(c Column) bool { return c.Name == name }); i >= 0 {
-		return f.Columns[i].Tensor, nil
+	for _, columns := range [][]Column{f.Columns, f.index} {
+		if i := slices.IndexFunc(columns, func(c Column) bool { return c.Name == name }); i >= 0 {
+			return columns[i].Tensor, nil
+		}
 	}
 	if i := slices.IndexFunc(f.Skipped, func(s Skipped) bool { return s.Name == name }); i >= 0 {
 		return tensor.Tensor{}, fmt.Errorf("%s: %w: column %q: %s", f.Path, ErrUnsupported, name, f.Skipped[i].Reason)

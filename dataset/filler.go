@@ -48,7 +48,8 @@ func newFiller(p *plan) (*filler, error) {
 type pass struct {
 	Epoch
 	stretch
-	count int // this rank's share of the stretch
+	sampler *sharded
+	count   int // this rank's share of the stretch
 	// ownDraws seeds by the position within the shard, as a state of version 1 did.
 	ownDraws bool
 }
@@ -58,7 +59,7 @@ type pass struct {
 func (f *filler) fill(ctx context.Context, b *buffer, p pass, from int) {
 	b.skipped, f.current = b.skipped[:0], inSampler
 	f.fillPart(ctx, tile{b, 0, len(b.indices)}, p, from)
-	if _, ok := isSkippable(ctx, b.err); ok && f.skipLimit > 0 && checkOpen(f.files) == nil {
+	if _, ok := f.isSkippable(ctx, b.err); ok && f.skipLimit > 0 && checkOpen(f.files) == nil {
 		f.leaveOutBad(ctx, b, p, from)
 	}
 	// What was read from a file that has been closed meanwhile may be another file's.
@@ -109,7 +110,7 @@ func (f *filler) blame(panicked any) error {
 
 func (f *filler) fillTiles(ctx context.Context, part tile, p pass, from int) error {
 	if f.current == inSampler {
-		f.shard.fill(part.indices, p.Epoch, from, p.stretch)
+		p.sampler.fill(part.indices, p.Epoch, from, p.stretch)
 		for _, index := range part.indices {
 			if uint(index) >= uint(p.DatasetLen) {
 				return fmt.Errorf("sampler: %w", checkIndex(index, p.DatasetLen))

@@ -9,13 +9,16 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/data/format"
 )
 
-// indexSuffix ends the name of the file that lists the parts of a large model.
+// indexName matches the file that lists the parts of a large model, or of a variant such as fp16.
+var indexName = regexp.MustCompile(`(?i)\.index(\.[\w-]+)?\.json$`)
+
 const (
 	indexSuffix   = ".safetensors.index.json"
 	maxIndexBytes = 100 << 20
@@ -24,8 +27,11 @@ const (
 // modelIn returns the index in a folder, or its one safetensors file.
 func modelIn(dir string) (string, error) {
 	entries, err := os.ReadDir(dir)
-	for _, suffix := range []string{indexSuffix, ".safetensors"} {
-		found := slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool { return !strings.HasSuffix(e.Name(), suffix) || e.Name()[0] == '.' })
+	for _, pattern := range []string{"*" + indexSuffix, "*.safetensors.index.*.json", "*.safetensors"} {
+		found := slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool {
+			matches, _ := filepath.Match(pattern, e.Name()) // the patterns are sound
+			return !matches || e.Name()[0] == '.'
+		})
 		if len(found) == 1 {
 			return filepath.Join(dir, found[0].Name()), nil
 		}

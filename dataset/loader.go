@@ -19,15 +19,16 @@ type Loader struct {
 	names     []string
 	batchSize int
 	dropLast  bool
-	count     int                           // samples that the sampler gives an epoch
-	total     int                           // that it gives all ranks together
-	orders    struct{ whole, shard uint64 } // the sampler's fingerprints
+	count     int // samples that the sampler gives an epoch
+	total     int // that it gives all ranks together
+	order     order
 	buffers   []*buffer
 	caller    *filler // nil unless the caller's goroutine fills batches too
 	workers   []*filler
 
 	mu           sync.Mutex
 	state        State
+	inEpoch      order // that of the state, which only a restored epoch has of its own
 	running      bool
 	skipped      []*SampleError
 	skippedEpoch int
@@ -77,8 +78,8 @@ func NewLoader(ds Dataset, opts ...Option) (*Loader, error) {
 		return nil, err
 	}
 	l.total, _ = l.plan.shard.whole.Count(n)
-	l.orders.whole, l.orders.shard = fingerprint(l.plan.shard.whole, n, l.total), fingerprint(c.sampler, n, count)
-	l.state = State{seed: c.seed, samples: n, order: l.orders.whole, world: l.plan.shard.world, valid: true}
+	l.order = l.orderOf(l.plan.shard, n)
+	l.inEpoch, l.state = l.order, State{seed: c.seed, samples: n, order: l.order.whole, world: l.plan.shard.world, valid: true}
 	return l, nil
 }
 
@@ -166,12 +167,11 @@ func (l *Loader) deliver(ctx context.Context, yield func(Batch, error) bool) err
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	start, err := l.begin()
+	p, position, err := l.begin()
 	if err != nil {
 		return err
 	}
 	defer l.end()
-	p, position := l.passOf(start), start.position
 	batches := l.batchesIn(p.count - position)
 	if batches == 0 {
 		l.advance(p, position)
@@ -202,14 +202,14 @@ func (l *Loader) deliver(ctx context.Context, yield func(Batch, error) bool) err
 	return nil
 }
 
-func (l *Loader) begin() (State, error) {
+func (l *Loader) begin() (_ pass, position int, _ error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.running {
-		return State{}, errRunning
+		return pass{}, 0, errRunning
 	}
 	l.running = true
-	return l.state, nil
+	return l.passOf(l.state, l.inEpoch), l.state.position, nil
 }
 
 func (l *Loader) end() {
@@ -224,5 +224,6 @@ func (l *Loader) advance(p pass, position int) {
 	l.state.position = position
 	if l.batchesIn(p.count-position) == 0 {
 		l.state.epoch, l.state.position, l.state.offset = p.Number+1, 0, 0
+		l.leaveEarlierOrder()
 	}
 }

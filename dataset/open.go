@@ -15,7 +15,6 @@ import (
 	"github.com/tensorbench/tensorbench/internal/data/idx"
 	"github.com/tensorbench/tensorbench/internal/data/npy"
 	"github.com/tensorbench/tensorbench/internal/data/safetensors"
-	"github.com/tensorbench/tensorbench/internal/sys/charset"
 	"github.com/tensorbench/tensorbench/internal/sys/mmap"
 	"github.com/tensorbench/tensorbench/tensor"
 )
@@ -37,10 +36,14 @@ func Open(ctx context.Context, path string, opts ...FileOption) (*File, error) {
 		return nil, err
 	}
 	return openFile(path, func(f *File, data []byte) error {
-		if strings.HasSuffix(strings.ToLower(path), ".index.json") {
+		if indexName.MatchString(path) {
 			return f.readIndex(ctx, data)
 		}
-		return f.read(ctx, data, &reading{Options: options})
+		err := f.read(ctx, data, &reading{Options: options})
+		for _, c := range f.index {
+			f.Notes = append(f.Notes, format.AsideNote(c.Name, format.RowIndex))
+		}
+		return err
 	})
 }
 
@@ -60,7 +63,8 @@ func openFile(path string, read func(f *File, data []byte) error) (*File, error)
 // reading is the options of a table, and the columns of text that they have asked for.
 type reading struct {
 	csv.Options
-	text []*format.Text
+	text  []*format.Text
+	order []string // of all columns
 }
 
 func unpacked(ctx context.Context, data []byte) (_ []byte, compressed bool, err error) {
@@ -99,7 +103,7 @@ func (f *File) readAs(ctx context.Context, name string, data []byte, table *read
 		contents, f.Metadata, err = parseSafetensors(data)
 	default:
 		if contents, err = csv.Parse(ctx, data, table.Options); err == nil {
-			table.text = contents.Text
+			table.text, table.order = contents.Text, contents.Order
 		}
 	}
 	if err != nil {
@@ -107,6 +111,9 @@ func (f *File) readAs(ctx context.Context, name string, data []byte, table *read
 	}
 	for _, c := range contents.Columns {
 		f.Columns = append(f.Columns, Column(c))
+	}
+	for _, c := range contents.Index {
+		f.index = append(f.index, Column(c))
 	}
 	for _, s := range contents.Skipped {
 		f.Skipped = append(f.Skipped, Skipped(s))
@@ -162,17 +169,17 @@ func detectFormat(data []byte, path string) (string, error) {
 		return extension, nil
 	case "pkl", "pickle":
 		return "", format.Unsupportedf(pickled)
-	case "jsonl", "ndjson":
-		return "", format.Unsupportedf("JSONL is read by OpenSource, and by tensorbench data bench")
-	case "json", "xml", "html":
+	case "jsonl", "ndjson", "json":
+		return "", format.Unsupportedf("JSON lines are read by OpenSource, and by tensorbench data inspect and bench")
+	case "xml", "html":
 		return "", format.Unsupportedf("%s is not read; save the table as CSV or Parquet", strings.ToUpper(extension))
 	}
 	if strings.HasSuffix(name, "-ubyte") {
 		return "idx", nil
 	}
-	// Text in UTF-16 has zeros too, and a table has no other control characters.
-	if head := charset.Narrow(data[:min(len(data), 4096)]); extension != "csv" && extension != "tsv" &&
-		slices.ContainsFunc(head, func(c byte) bool { return c < '\t' || '\x0e' <= c && c < '\x1a' }) {
+	head, err := format.UTF8(data[:min(len(data), 4096)])
+	isBinary := err != nil || slices.ContainsFunc(head, func(c byte) bool { return c < '\t' || '\x0e' <= c && c < '\x1a' })
+	if isBinary && extension != "csv" && extension != "tsv" {
 		return "", format.Unsupportedf("unknown format: it is not text, nor .npy, .npz, .safetensors, IDX or Parquet; it starts with %q", data[:min(len(data), 8)])
 	}
 	return "csv", nil

@@ -6,15 +6,16 @@ import "slices"
 type Option struct{ apply func(*config) }
 
 type config struct {
-	batchSize    int
-	dropLast     bool
-	workers      int
-	prefetch     *int
-	seed         uint64
-	sampler      Sampler
-	applications []application
-	skipLimit    int
-	trims        [][2]string
+	batchSize       int
+	dropLast        bool
+	workers         int
+	prefetch        *int
+	seed            uint64
+	sampler         Sampler
+	applications    []application
+	skipLimit       int
+	skipUnsupported bool
+	trims           [][2]string
 }
 
 type application struct {
@@ -47,8 +48,12 @@ func Order(s Sampler) Option { return Option{func(c *config) { c.sampler = s }} 
 
 // SkipBad leaves a sample that cannot be read or transformed out of its batch, which is then
 // shorter, or is not delivered if it has no other. Past limit such samples in one epoch, the
-// loop ends with an error. [Loader.Skipped] names them.
+// loop ends with an error. [Loader.Skipped] names them. A sound sample of a kind that cannot
+// be read, whose error wraps [ErrUnsupported], still ends the loop.
 func SkipBad(limit int) Option { return Option{func(c *config) { c.skipLimit = limit }} }
+
+// SkipUnsupported lets [SkipBad] also leave out sound samples that cannot be read, such as a GIF named .jpg.
+func SkipUnsupported() Option { return Option{func(c *config) { c.skipUnsupported = true }} }
 
 // TrimPadding cuts the first axis of a field to the longest sample of each batch. lengths names
 // an int64 scalar field. The ragged fields of a [Source] are trimmed without it.

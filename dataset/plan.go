@@ -15,15 +15,16 @@ const tileBytes = 8 << 10
 
 // plan is the recipe for a batch. It does not change once made.
 type plan struct {
-	dataset   Dataset
-	shard     *sharded
-	chains    []chain // one for each field
-	resident  bool    // the dataset is made of tensors
-	tile      int     // samples that pass through the steps together
-	trims     []trim
-	skipLimit int
-	table     *source.Table // if the dataset reads many samples at once
-	files     []lender      // whose memory a resident dataset is
+	dataset         Dataset
+	shard           *sharded
+	chains          []chain // one for each field
+	resident        bool    // the dataset is made of tensors
+	tile            int     // samples that pass through the steps together
+	trims           []trim
+	skipLimit       int
+	skipUnsupported bool
+	table           *source.Table // if the dataset reads many samples at once
+	files           []lender      // whose memory a resident dataset is
 }
 
 // chain makes one field of a batch.
@@ -55,7 +56,7 @@ func newPlan(ds Dataset, c *config, batchSize int) (*plan, error) {
 	if err := checkFields(fields); err != nil {
 		return nil, err
 	}
-	p := &plan{dataset: ds, shard: shardOf(c.sampler), tile: batchSize, skipLimit: c.skipLimit, files: lendersOf(ds)}
+	p := &plan{dataset: ds, shard: shardOf(c.sampler), tile: batchSize, skipLimit: c.skipLimit, skipUnsupported: c.skipUnsupported, files: lendersOf(ds)}
 	if s, ok := ds.(*Source); ok {
 		p.table = s.table
 	}

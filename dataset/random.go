@@ -14,6 +14,7 @@ const (
 	syntheticStream
 	bucketStream
 	blockStream
+	strataStream
 )
 
 const golden = 0x9e3779b97f4a7c15

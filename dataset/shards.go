@@ -1,17 +1,17 @@
 package dataset
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"math"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/data/fanout"
+	"github.com/tensorbench/tensorbench/internal/data/folder"
 	"github.com/tensorbench/tensorbench/internal/data/format"
 	"github.com/tensorbench/tensorbench/internal/data/jsonl"
 	"github.com/tensorbench/tensorbench/internal/data/source"
@@ -20,68 +20,43 @@ import (
 
 const maxShards = 50_000 // each may take one of the system's 65,530 mappings
 
-// A folder is searched for the files that end in these.
-var (
-	tokenExtensions = []string{".bin", ".npy", ".tokens"}
-	shardExtensions = []string{".parquet", ".jsonl", ".ndjson", ".csv", ".tsv", ".safetensors", ".npy", ".npz"}
-)
-
-func extensionOf(path string) string {
-	return filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
-}
-
-func openShards(ctx context.Context, pattern string, s *sourceSettings) ([]*source.Shard, error) {
-	info, err := os.Stat(pattern)
-	paths := []string{pattern}
-	switch {
-	case err == nil && info.IsDir() && s.Folder != nil && s.window == 0:
-		// Images go first, since a table of their metadata may lie beside them.
-		shard, err := s.Folder(ctx, pattern)
-		if shard != nil || err != nil {
-			return []*source.Shard{shard}, err
-		}
-		fallthrough
-	case err == nil && info.IsDir():
-		paths, err = shardsIn(pattern, map[bool][]string{false: shardExtensions, true: tokenExtensions}[s.window > 0])
-	case err != nil && strings.ContainsAny(pattern, "*?["):
-		paths, err = filepath.Glob(pattern)
-		if paths = slices.DeleteFunc(paths, source.IsHidden); err == nil && len(paths) == 0 {
-			err = fmt.Errorf("%w: no file matches %s", ErrNotFound, pattern)
-		}
+// openShards returns those that it has opened even after an error, for the caller to close.
+func (s *sourceSettings) openShards(ctx context.Context, list *folder.Listing, names []string) ([]*source.Shard, error) {
+	if len(names) > maxShards {
+		return nil, fmt.Errorf("%s: %w", list.Root, format.Unsupportedf("there are %d shards, past the limit of %d", len(names), maxShards))
 	}
-	if err != nil {
-		return nil, err
-	}
-	if len(paths) > maxShards {
-		return nil, fmt.Errorf("%s: %w", pattern, format.Unsupportedf("there are %d shards, past the limit of %d", len(paths), maxShards))
-	}
-	shards := make([]*source.Shard, len(paths))
-	return shards, fanout.Each(ctx, fanout.Workers(len(paths)), len(paths), func(_, i int) (err error) {
-		if shards[i], err = s.openShard(ctx, paths[i]); err == nil {
-			shards[i].Path = paths[i]
-		}
-		return err
-	})
-}
-
-// shardsIn refuses a folder of several kinds, since it cannot tell the data from what describes it.
-func shardsIn(dir string, extensions []string) (paths []string, err error) {
-	err = source.Walk(dir, func(path string) error {
-		if !slices.Contains(extensions, extensionOf(path)) {
+	shards := make([]*source.Shard, len(names))
+	return shards, fanout.Each(ctx, fanout.Workers(len(names)), len(names), func(_, i int) (err error) {
+		path := list.Path(names[i])
+		if len(names) > 1 && isBlank(ctx, path) {
+			shards[i] = &source.Shard{Path: path, Notes: []string{"the file is empty"}}
 			return nil
 		}
-		if paths = append(paths, path); extensionOf(path) != extensionOf(paths[0]) {
-			return format.Unsupportedf("it holds both %s and %s; choose with a glob such as %s", paths[0], path, filepath.Join(filepath.Dir(path), "*"+extensionOf(path)))
+		if shards[i], err = s.openShard(ctx, path); err != nil {
+			return err
+		}
+		shards[i].Path = path
+		for _, p := range folder.Partitions(names[i]) {
+			if shards[i].Index(p.Column) < 0 && s.window == 0 {
+				shards[i].AddConstant(p.Column, p.Value)
+			}
 		}
 		return nil
 	})
-	if err == nil && len(paths) == 0 {
-		err = fmt.Errorf("%w: no file in it ends in %s; for a folder of PNG or JPEG images for each class, give the option images.Decode", ErrNotFound, strings.Join(extensions, ", "))
+}
+
+// isBlank reports whether a file holds nothing, as some parts that Spark writes do.
+func isBlank(ctx context.Context, path string) (blank bool) {
+	const mostBytes = 256 // of gzip's header, with a file's name
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > mostBytes {
+		return false
 	}
-	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
-		err = fmt.Errorf("%s: %w", dir, err)
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, _, err = unpacked(ctx, data)
 	}
-	return paths, err
+	isText := slices.Contains(textExtensions, extensionOf(path))
+	return err == nil && (len(data) == 0 || isText && len(bytes.Trim(data, "\ufeff \r\n")) == 0)
 }
 
 func (s *sourceSettings) openShard(ctx context.Context, path string) (shard *source.Shard, err error) {
@@ -98,7 +73,7 @@ func (s *sourceSettings) openShard(ctx context.Context, path string) (shard *sou
 		switch {
 		case s.window > 0:
 			return f.readTokens(data, s.tokens)
-		case extension == ".jsonl" || extension == ".ndjson":
+		case slices.Contains(jsonExtensions, extension):
 			if data, _, err = unpacked(ctx, data); err == nil {
 				shard, err = jsonl.Parse(ctx, data, s.wants)
 			}
@@ -112,40 +87,72 @@ func (s *sourceSettings) openShard(ctx context.Context, path string) (shard *sou
 	case err != nil || shard != nil:
 		return shard, err
 	}
-	return shardOfFile(f, table.text, s), nil
+	return shardOfFile(f, table, s), nil
 }
 
 func (s *sourceSettings) wants(column string) bool {
 	return len(s.Columns) == 0 || slices.Contains(s.Columns, column)
 }
 
-// shardOfFile takes the number of samples from the first wanted column.
-func shardOfFile(f *File, text []*format.Text, s *sourceSettings) *source.Shard {
-	shard, rows := &source.Shard{Notes: f.Notes, Close: f.Close, Tensors: map[string]tensor.Tensor{}}, -1
-	values, empty := []source.Values(nil), true
-	add := func(c source.Column, v source.Values, length int) {
-		empty = empty && length == 0
-		if rows < 0 && length >= 0 && s.wants(c.Name) {
-			rows = length
-		}
-		if length != rows && c.Skipped == "" && s.wants(c.Name) {
-			c.Skipped = fmt.Sprintf("it has %d samples, and the columns before it %d", max(length, 0), rows)
-		}
-		shard.Columns, values = append(shard.Columns, c), append(values, v)
-	}
-	for _, c := range f.Columns {
+// held is a column whose values are in memory.
+type held struct {
+	source.Column
+	values source.Values
+	rows   int // -1 if it has none
+}
+
+// columnsOf returns them in the file's order.
+func columnsOf(f *File, table *reading) (columns []held) {
+	for i, c := range slices.Concat(f.index, f.Columns) {
 		if c.Tensor.Rank() == 0 {
-			add(source.Column{Name: c.Name, Skipped: "it is a scalar"}, source.Values{}, -1)
+			columns = append(columns, held{Column: source.Column{Name: c.Name, Skipped: "it is a scalar"}, rows: -1})
 			continue
 		}
-		shard.Tensors[c.Name] = c.Tensor
-		add(source.Column{Name: c.Name, DType: c.Tensor.DType(), Shape: c.Tensor.Shape()[1:]}, source.Values{Data: c.Tensor.Bytes()}, c.Tensor.Dim(0))
+		own := source.Column{Name: c.Name, DType: c.Tensor.DType(), Shape: c.Tensor.Shape()[1:], OnlyNulls: f.Format == "csv" && isAllNaN(c.Tensor)}
+		if i < len(f.index) {
+			own.Aside = format.RowIndex
+		}
+		columns = append(columns, held{own, source.Values{Data: c.Tensor.Bytes()}, c.Tensor.Dim(0)})
 	}
-	for _, t := range text {
-		add(source.Column{Name: t.Name, Kind: source.Text}, source.Values{Data: t.Data, Ends: t.Ends}, len(t.Ends))
+	for _, t := range table.text {
+		own := source.Column{Name: t.Name, Kind: source.Text}
+		if t.IsIndex {
+			own.Aside = format.RowIndex
+		}
+		columns = append(columns, held{own, source.Values{Data: t.Data, Ends: t.Ends}, len(t.Ends)})
 	}
 	for _, skipped := range f.Skipped {
-		add(source.Column{Name: skipped.Name, Skipped: skipped.Reason}, source.Values{}, -1)
+		columns = append(columns, held{Column: source.Column{Name: skipped.Name, Skipped: skipped.Reason}, rows: -1})
+	}
+	places := map[string]int{}
+	for i, name := range table.order {
+		places[name] = i
+	}
+	slices.SortStableFunc(columns, func(a, b held) int { return places[a.Name] - places[b.Name] })
+	return columns
+}
+
+func isAllNaN(t tensor.Tensor) bool {
+	values, err := tensor.Values[float64](t)
+	return err == nil && !slices.ContainsFunc(values, func(v float64) bool { return !math.IsNaN(v) })
+}
+
+// shardOfFile takes the number of samples from the first wanted column.
+func shardOfFile(f *File, table *reading, s *sourceSettings) *source.Shard {
+	shard := &source.Shard{Notes: f.Notes, Close: f.Close, Tensors: map[string]tensor.Tensor{}}
+	for _, c := range slices.Concat(f.index, f.Columns) {
+		shard.Tensors[c.Name] = c.Tensor
+	}
+	values, rows, empty := []source.Values(nil), -1, true
+	for _, c := range columnsOf(f, table) {
+		empty = empty && c.rows == 0
+		if rows < 0 && s.wants(c.Name) {
+			rows = c.rows
+		}
+		if c.rows != rows && c.Skipped == "" && s.wants(c.Name) {
+			c.Skipped = fmt.Sprintf("it has %d samples, and the columns before it %d", c.rows, rows)
+		}
+		shard.Columns, values = append(shard.Columns, c.Column), append(values, c.values)
 	}
 	if rows < 0 && !empty {
 		rows = 1 // an empty shard may lack a column, and this one must not pass for that

@@ -8,9 +8,12 @@ import (
 	"slices"
 )
 
-// isSkippable is false for what is no fault of one sample.
-func isSkippable(ctx context.Context, err error) (*SampleError, bool) {
+// isSkippable is false for what is no fault of one sample. What is unsupported is most often a whole kind of file.
+func (p *plan) isSkippable(ctx context.Context, err error) (*SampleError, bool) {
 	sample, ok := errors.AsType[*SampleError](err)
+	if errors.Is(err, ErrUnsupported) && !p.skipUnsupported {
+		return sample, false
+	}
 	return sample, ok && ctx.Err() == nil && !errors.Is(err, fs.ErrClosed)
 }
 
@@ -19,7 +22,7 @@ func (f *filler) leaveOutBad(ctx context.Context, b *buffer, p pass, from int) {
 	kept := 0
 	for i := range b.indices {
 		f.fillPart(ctx, tile{b, i, i + 1}, p, from)
-		if sample, ok := isSkippable(ctx, b.err); ok {
+		if sample, ok := f.isSkippable(ctx, b.err); ok {
 			b.skipped, b.err = append(b.skipped, sample), nil
 			continue
 		} else if b.err != nil {

@@ -1,20 +1,26 @@
 package dataset
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/tensorbench/tensorbench/internal/data/source"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
+// Unlabelled is the label of a sample that has no class, as in a test split whose answers are withheld.
+const Unlabelled = source.Unlabelled
+
 // Source is a [Dataset] on disk: one file, many shards, or a folder of images.
 type Source struct {
 	Files []string // the shards, in the order of their samples
-	// Classes holds the labels of each column of text. A sample has the index of its label.
+	// Splits are those that the files' names give, if any, and Split is the one that is read.
+	Splits []string
+	Split  string
+	// Classes holds the labels of each column that has them. A sample has the index of its label.
 	Classes map[string][]string
 	Skipped []Skipped // columns that are no fields
 	Notes   []string  // choices made while reading
@@ -28,6 +34,7 @@ type Source struct {
 
 // OpenSource opens a file, a glob, or a folder and all below it, as one dataset. Shards are taken in
 // the order of their names. It reads what [Open] does and JSONL; options of the packages parquet and images add those.
+// Files of several splits give a [*SplitsError], unless [FromSplit] chooses one.
 //
 // Each column has one type in all shards. Text with few values, or that is asked for, becomes class
 // numbers. Lists that differ in length become a field that is padded with zeros, and a field of
@@ -46,8 +53,26 @@ func OpenSource(ctx context.Context, pattern string, opts ...SourceOption) (_ *S
 }
 
 func (s *Source) open(ctx context.Context, pattern string, settings *sourceSettings) (err error) {
-	if s.shards, err = openShards(ctx, pattern, settings); err != nil {
+	l, err := findLayout(ctx, pattern, settings)
+	if err != nil {
 		return err
+	}
+	if s.Notes = l.notes; l.named {
+		s.Splits, s.Split = l.splits.Names, l.split
+	}
+	if s.shards, err = l.open(ctx, settings, l.inSplit); err != nil {
+		return err
+	}
+	if l.images && len(settings.Columns) == 0 && s.shards[0].Index(imageField) >= 0 {
+		settings.Decoded = append(settings.Decoded, imageField) // so that it cannot be left out in silence
+	}
+	var others []*source.Shard
+	defer func() { _ = closeShards(others) }() // they were only read
+	if len(s.Splits) > 1 {
+		settings.OtherSplits = sync.OnceValues(func() (_ []*source.Shard, err error) {
+			others, err = l.open(ctx, settings, l.inOtherSplit)
+			return others, err
+		})
 	}
 	if s.table, err = source.Open(ctx, s.shards, &settings.Options); errors.Is(err, source.ErrNoColumn) {
 		return fmt.Errorf("%s: %w: %w", pattern, ErrNotFound, err)
@@ -146,24 +171,17 @@ func (s *Source) rows(field int) rowFunc {
 	return residentRows(s.resident, field)
 }
 
-// Shuffled returns the shuffle that suits the source: [BlockShuffled] for the row
-// groups of Parquet, with as many at a time as its cache allows, and else [Shuffled].
+// Shuffled returns the widest shuffle that the source's cache allows. That is a full one, unless the row groups
+// of Parquet are more than [CacheBytes]. It then mixes as many as fit, which it takes from all over the dataset.
 func (s *Source) Shuffled() Sampler {
-	if s.table != nil {
-		if blocks, window := s.table.Blocks(); blocks != nil {
-			return BlockShuffled(blocks, window)
-		}
+	if s.table == nil {
+		return Shuffled()
 	}
-	return Shuffled()
+	return shuffleOfBlocks(s.table.Blocks(), s.table.Widen())
 }
 
 // Close releases the files. Reading then gives errors that wrap [io/fs.ErrClosed].
-func (s *Source) Close() (err error) {
+func (s *Source) Close() error {
 	s.closed.set()
-	for _, shard := range s.shards {
-		if shard != nil && shard.Close != nil {
-			err = cmp.Or(err, shard.Close())
-		}
-	}
-	return err
+	return closeShards(s.shards)
 }

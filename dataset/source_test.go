@@ -59,6 +59,8 @@ func TestSources(t *testing.T) {
 	type options = []dataset.SourceOption
 	const pets = "x int64[3] [1 2 3]; label int64[3] [2 1 0]ant,cat,dog"
 	holed := files{"a.csv": "x,y\n1,1\n", "b.csv": "x,y\nNA,2\n"}
+	splitFiles := files{"my_train1.csv": "label\ndog\nant\n", "validation.csv": "label\ncat\n"}
+	withHeader := "\x88\xd8\x34\x01\x01\x00\x00\x00\x02" + strings.Repeat("\x00", 1015) + "\x05\x00\x06\x00"
 	ragged := files{"a.jsonl": `{"t":[1,2,3]}` + "\n" + `{"t":[]}` + "\n" + `{"t":[4]}`}
 	for name, c := range map[string]struct {
 		files   files
@@ -71,7 +73,7 @@ func TestSources(t *testing.T) {
 			"a.jsonl": "\ufeff" + `{"x":1,"label":"dog"}` + "\r\n\r\n" + `{"label":"\u0063at","x":2}`, "b.jsonl.gz": string(gzipped([]byte(`{"x":3,"label":"ant"}`))), "c.jsonl": "",
 		}, want: pets},
 		"a glob":           {files: files{"train-1.csv": "x\n1\n", "test.csv": "x\n2\n"}, pattern: "train-*", want: "x int64[1] [1]"},
-		"given classes":    {files: files{"a.csv": "kind,x\ndog,1\n"}, opts: options{dataset.Labels("kind", "cat", "dog")}, want: "x int64[1] [1]; kind int64[1] [1]cat,dog"},
+		"given classes":    {files: files{"a.csv": "kind,x\ndog,1\n"}, opts: options{dataset.Labels("kind", "cat", "dog")}, want: "kind int64[1] [1]cat,dog; x int64[1] [1]"},
 		"free text":        {files: files{"a.csv": "x,note\n1,a\n2,b\n"}, want: "x int64[2] [1 2]; note!"},
 		"text by name":     {files: files{"a.csv": "x,note\n1,b\n2,a\n"}, opts: options{dataset.Columns("note")}, want: "note int64[2] [1 0]a,b"},
 		"a null in one":    {files: holed, want: "x float64[2] [1 NaN]; y int64[2] [1 2]"},
@@ -80,6 +82,32 @@ func TestSources(t *testing.T) {
 		"cut and narrowed": {files: ragged, opts: options{dataset.Sequences("t", 2), dataset.Pin("t", tensor.Uint16)}, want: "t uint16[3 2] [1 2 0 0 4 0]; t_length int64[3] [2 0 1]"},
 		"windows":          {files: files{"a.bin": "\x01\x02\x03\x04\x05\x06", "b.bin": "\x07", "c.bin": "\x08\x09\x0a"}, opts: options{dataset.TokenWindows(tensor.Uint8, 3, 2)}, want: "tokens uint8[3 3] [1 2 3 3 4 5 8 9 10]"},
 
+		"a split by name":    {files: splitFiles, opts: options{dataset.FromSplit("train")}, want: "label int64[2] [2 0]ant,cat,dog"},
+		"another spelling":   {files: splitFiles, opts: options{dataset.FromSplit("val")}, want: "label int64[1] [1]ant,cat,dog"},
+		"a split by folder":  {files: files{"Train/test-1.csv": "x\n1\n", "Test/test-1.csv": "x\n2\n"}, opts: options{dataset.FromSplit("train")}, want: "x int64[1] [1]"},
+		"a split of its own": {files: files{"data/a-00000-of-00001.csv": "x\n1\n", "data/b-00000-of-00001.csv": "x\n2\n"}, opts: options{dataset.FromSplit("b")}, want: "x int64[1] [2]"},
+		"tokens in splits":   {files: files{"train.bin": "\x01", "val.bin": "\x02"}, opts: options{dataset.TokenWindows(tensor.Uint8, 1, 1), dataset.FromSplit("validation")}, want: "tokens uint8[1 1] [2]"},
+		"no split is train":  {files: files{"contest.csv": "x\n1\n", "trainer.csv": "x\n2\n"}, opts: options{dataset.FromSplit("train")}, want: "x int64[2] [1 2]"},
+		"partitions":         {files: files{"env=dev/n=2/a.csv": "x\n1\n2\n", "env=test/n=10/a.csv": "x\n3\n4\n"}, want: "x int64[4] [1 2 3 4]; env int64[4] [0 0 1 1]dev,test; n int64[4] [2 2 10 10]"},
+		"quoted numbers":     {files: files{"a.jsonl": `{"p":"2"}` + "\n" + `{"p":10}`, "b.jsonl": `{"p":1}` + "\n" + `{"p":"9.5"}`}, want: "p float64[4] [2 10 1 9.5]"},
+		"labels that match":  {files: files{"a.jsonl": `{"label":" caf\u00e9"}` + "\n" + `{"label":"cafe\u0301"}`}, want: "label int64[2] [0 0]café"},
+		"Python's numbers":   {files: files{"a.json": `{"x":NaN,"label":"NaN"}` + "\n" + `{"x":-Infinity,"label":"NaN"}`, "config.json": "{\n}"}, want: "x float64[2] [NaN -Inf]; label int64[2] [0 0]NaN"},
+		"a null list":        {files: files{"a.jsonl": `{"e":null}` + "\n" + `{"e":[1,null]}` + "\n" + `{"e":[3,4]}`}, want: "e float64[3 2] [NaN NaN 1 NaN 3 4]"},
+		"a shard of nulls":   {files: files{"a.jsonl": `{"e":null}`, "b.jsonl": `{"e":[1.5,2]}`, "c.jsonl": "{}"}, want: "e float64[3 2] [NaN NaN 1.5 2 NaN NaN]"},
+		"an empty shard":     {files: files{"a.csv": "", "b.csv": "x\n1\n", "_SUCCESS": ""}, want: "x int64[1] [1]"},
+		"pandas' index":      {files: files{"a.csv": ",Unnamed: 0,x\n7,3,1\n2,5,2\n"}, want: "x int64[2] [1 2]"},
+		"the index by name":  {files: files{"a.csv": ",x\n7,1\n2,2\n"}, opts: options{dataset.Columns("column_1")}, want: "column_1 int64[2] [7 2]"},
+		"a header of llm.c":  {files: files{"a.bin": withHeader}, opts: options{dataset.TokenWindows(tensor.Uint16, 2, 2)}, want: "tokens uint16[1 2] [5 6]"},
+
+		"several splits":    {files: splitFiles, want: "error: the splits train, validation, which"},
+		"splits in a glob":  {files: splitFiles, pattern: "*.csv", want: "error: the splits train, validation, which"},
+		"a split and more":  {files: files{"data.csv": "x\n1\n", "test.csv": "x\n2\n"}, want: "error: files of no split such as data.csv"},
+		"an unknown split":  {files: splitFiles, opts: options{dataset.FromSplit("test")}, want: "error: it holds train, validation"},
+		"a Delta table":     {files: files{"d=1/a.csv": "x\n1\n", "_delta_log/0.json": "{}"}, pattern: "d=1", want: "error: a Delta table"},
+		"an Iceberg table":  {files: files{"data/a.csv": "x\n1\n", "metadata/v1.metadata.json": "{}"}, want: "error: an Iceberg table"},
+		"a JSON document":   {files: files{"a.json": `[{"x":1}]`}, want: "error: one object a line"},
+		"a second header":   {files: files{"a.csv": "a,a,b,b\n10,90,10,90\n0.5,1.5,2.5,3.5\n4.5,5.5,6.5,7.5\n"}, want: "error: line 2 may be a second row of names"},
+		"another token":     {files: files{"a.bin": withHeader}, opts: options{dataset.TokenWindows(tensor.Uint32, 1, 1)}, want: "error: header says that the tokens are uint16"},
 		"a pinned integer":  {files: holed, opts: options{dataset.Pin("x", tensor.Int32)}, want: `error: b.csv: row 1, column "x"`},
 		"an unknown label":  {files: files{"a.csv": "kind,x\nemu,1\n"}, opts: options{dataset.Labels("kind", "cat")}, want: `error: "emu" is none of the classes`},
 		"an unknown column": {files: holed, opts: options{dataset.Columns("z")}, want: `error: no such column: "z"`},
@@ -181,6 +209,11 @@ func TestAShardedModelOpensThroughItsIndex(t *testing.T) {
 	}
 	for file, says := range map[string]string{"../outside.safetensors": "outside its folder", "/outside.safetensors": "outside its folder", "2.safetensors": "does not have it"} {
 		wantError(t, errorOf(dataset.Open(t.Context(), modelFolder(t, strings.Replace(modelIndex, "1.safetensors", file, 1)))), dataset.ErrCorrupt, says, `"a"`)
+	}
+	variant := filepath.Join(dir, "model.safetensors.index.fp16.json")
+	must(0, os.Rename(filepath.Join(dir, "model.safetensors.index.json"), variant))
+	if byName, byFolder := open(t, variant), open(t, dir); len(byName.Columns) != 2 || len(byFolder.Columns) != 2 {
+		t.Errorf("a variant has %v and %v", byName.Columns, byFolder.Columns)
 	}
 	wantError(t, errorOf(dataset.Open(t.Context(), modelFolder(t, strings.Replace(modelIndex, "1.", "3.", 1)))), fs.ErrNotExist, "3.safetensors")
 }

@@ -17,6 +17,7 @@ type sourceSettings struct {
 	csv            csv.Options
 	tokens         tensor.DType
 	window, stride int
+	split          string
 }
 
 func sourceSettingsOf(opts []SourceOption) (*sourceSettings, error) {
@@ -32,6 +33,12 @@ func sourceSettingsOf(opts []SourceOption) (*sourceSettings, error) {
 
 func sourceOption(apply func(*sourceSettings) error) SourceOption {
 	return source.NewOption(func(o *source.Options) error { return apply(o.Own.(*sourceSettings)) })
+}
+
+// FromSplit reads one split, such as "train", of files that have several. Another usual spelling
+// finds it too, as "val" does "validation". Files without splits are the split "train".
+func FromSplit(name string) SourceOption {
+	return sourceOption(func(s *sourceSettings) error { s.split = name; return nil })
 }
 
 // Columns takes only these, in this order. One that cannot be a field is then an error.
@@ -51,7 +58,7 @@ func Pin(column string, dtype tensor.DType) SourceOption {
 }
 
 // Labels reads a column of text as class numbers. Without classes, they are its values in
-// all shards, sorted. Give a test set the Classes of the training set, so that both agree.
+// all shards of all splits, sorted. Give a test set that lies elsewhere the Classes of the training set.
 // A sample with any other label is bad.
 func Labels(column string, classes ...string) SourceOption {
 	classes = slices.Clone(classes)

@@ -97,19 +97,59 @@ func (l *Loader) Restore(s State) error {
 		return invalidf("the zero State cannot be restored")
 	case s.samples != l.state.samples:
 		return invalidf("the state is of a dataset of %d samples, but this one has %d", s.samples, l.state.samples)
-	case s.order == l.orders.whole:
+	}
+	o, known := l.orderIn(s)
+	if !known {
+		return invalidf("the state was saved with another sampler, weights or cache, or by an earlier release in another shard")
+	}
+	if s.order == o.whole {
 		var err error
 		if s, err = l.reshard(s); err != nil {
 			return err
 		}
-	case s.order != l.orders.shard || s.world != 1 || s.offset != 0:
-		return invalidf("the state was saved with another sampler or weights, or by an earlier release in another shard")
 	}
-	if count := l.passOf(s).count; s.position > count {
+	if count := l.passOf(s, o).count; s.position > count {
 		return fmt.Errorf("%w: the state is at sample %d of an epoch of %d", ErrCorrupt, s.position, count)
 	}
-	l.state = s
+	if l.state, l.inEpoch = s, o; s.position == 0 && s.offset == 0 {
+		l.leaveEarlierOrder()
+	}
 	return nil
+}
+
+// order is a sampler, with its fingerprints before sharding and after.
+type order struct {
+	sampler      *sharded
+	whole, shard uint64
+}
+
+func (l *Loader) orderOf(s *sharded, samples int) order {
+	return order{s, fingerprint(s.whole, samples, l.total), fingerprint(s, samples, l.count)}
+}
+
+// orderIn returns the order that a state was saved with: the loader's own, or one that its sampler had in an earlier release.
+func (l *Loader) orderIn(s State) (order, bool) {
+	fits := func(o order) bool { return s.order == o.whole || s.order == o.shard && s.world == 1 && s.offset == 0 }
+	if fits(l.order) {
+		return l.order, true
+	}
+	if shuffle, ok := l.plan.shard.whole.(*sourceShuffle); ok {
+		for _, sampler := range shuffle.earlier() {
+			shard := *l.plan.shard
+			shard.whole = sampler
+			if o := l.orderOf(&shard, s.samples); fits(o) {
+				return o, true
+			}
+		}
+	}
+	return order{}, false
+}
+
+// leaveEarlierOrder is for the start of an epoch.
+func (l *Loader) leaveEarlierOrder() {
+	if l.inEpoch != l.order {
+		l.inEpoch, l.state.order, l.state.world = l.order, l.order.whole, l.plan.shard.world
+	}
 }
 
 // reshard returns the same place in this loader's world.
@@ -127,10 +167,10 @@ func (l *Loader) reshard(s State) (State, error) {
 	return s, nil
 }
 
-func (l *Loader) passOf(s State) pass {
+func (l *Loader) passOf(s State, o order) pass {
 	return pass{
 		Epoch: Epoch{Seed: s.seed, Number: s.epoch, DatasetLen: s.samples}, stretch: stretch{s.offset, l.total},
-		count: l.plan.shard.share(l.total - s.offset), ownDraws: s.order != l.orders.whole,
+		count: l.plan.shard.share(l.total - s.offset), sampler: o.sampler, ownDraws: s.order != o.whole,
 	}
 }
 

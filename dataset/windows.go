@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"context"
+	"encoding/binary"
 	"path/filepath"
 	"strings"
 
@@ -21,6 +22,8 @@ func (f *File) readTokens(data []byte, dtype tensor.DType) (err error) {
 		}
 	case strings.EqualFold(filepath.Ext(f.Path), ".gz"):
 		err = format.Unsupportedf("it is gzipped, and tokens are mapped; unpack it first")
+	case headerType(data) != 0:
+		t, err = tokensAfterHeader(data, dtype)
 	case len(data)%dtype.Size() != 0:
 		err = format.Corruptf("its %d bytes are not a whole number of %v tokens", len(data), dtype)
 	default:
@@ -30,17 +33,40 @@ func (f *File) readTokens(data []byte, dtype tensor.DType) (err error) {
 	return err
 }
 
+// The files of llm.c start with 256 int32: a magic number, a version and the count of tokens.
+const tokenHeaderBytes = 1024
+
+// headerType returns the type of the tokens that such a header gives, or 0.
+func headerType(data []byte) tensor.DType {
+	if len(data) < tokenHeaderBytes {
+		return 0
+	}
+	magicAndVersion := [2]uint32{binary.LittleEndian.Uint32(data), binary.LittleEndian.Uint32(data[4:])}
+	return map[[2]uint32]tensor.DType{{20240520, 1}: tensor.Uint16, {20240801, 7}: tensor.Uint32}[magicAndVersion]
+}
+
+func tokensAfterHeader(data []byte, dtype tensor.DType) (tensor.Tensor, error) {
+	if stored := headerType(data); stored.Size() != dtype.Size() {
+		return tensor.Tensor{}, format.Unsupportedf("its llm.c header says that the tokens are %v, not %v", stored, dtype)
+	}
+	return format.Array(dtype, []int{int(binary.LittleEndian.Uint32(data[8:]))}, data[tokenHeaderBytes:], false)
+}
+
 // cutWindows replaces the samples, which are single tokens so far.
 func (s *Source) cutWindows(settings *sourceSettings) error {
 	var parts []Dataset
 	longest := 0
 	for _, shard := range s.shards {
-		t := shard.Tensors[tokensField]
+		t, ok := shard.Tensors[tokensField]
+		if !ok {
+			continue // an empty file
+		}
 		parts, longest = append(parts, &windows{t, settings.window, settings.stride}), max(longest, t.Len())
 	}
-	if s.fields = parts[0].Fields(); longest < settings.window {
-		return invalidf("%s has %d tokens, and no file has the %d of one window", s.Files[0], s.shards[0].Tensors[tokensField].Len(), settings.window)
+	if longest < settings.window {
+		return invalidf("%s: the longest file has %d tokens, and one window has %d", s.Files[0], longest, settings.window)
 	}
+	s.fields = parts[0].Fields()
 	return s.join(parts)
 }
 

@@ -163,7 +163,7 @@ func TestOpeningASource(t *testing.T) {
 	ctx, folder := t.Context(), "../dataset/parquet/testdata/shards"
 	succeed(t, func() error {
 		src, err := dataset.OpenSource(ctx, folder,
-			parquet.Shards(), images.Decode(224, 224, 3), dataset.Columns("image", "label"))
+			dataset.FromSplit("train"), parquet.Shards(), images.Decode(224, 224, 3), dataset.Columns("image", "label"))
 		if err != nil {
 			return err
 		}

@@ -91,13 +91,14 @@ func (f *dataFlags) open(ctx context.Context, path string) (*dataset.File, error
 }
 
 func isParquetFile(path string) bool {
+	info, err := os.Stat(path)
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".parquet":
-		return true
+		return err != nil || !info.IsDir() // Spark names its folders so
 	case ".csv", ".tsv":
 		return false
 	}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if err != nil || !info.Mode().IsRegular() {
 		return false // a look into a pipe would use up its first bytes
 	}
 	file, err := os.Open(path)

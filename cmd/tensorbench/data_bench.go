@@ -14,49 +14,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tensorbench/tensorbench/dataset"
-	"github.com/tensorbench/tensorbench/dataset/images"
 	"github.com/tensorbench/tensorbench/internal/analysis/loading"
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/sys/vfs"
-	"github.com/tensorbench/tensorbench/internal/verdict/policy"
 	"github.com/tensorbench/tensorbench/internal/view/report"
-	"github.com/tensorbench/tensorbench/tensor"
 )
-
-// sourceFlags say how a data set is opened.
-type sourceFlags struct {
-	dataFlags
-	columns             []string
-	size, tokens, cache string
-	window              int
-}
-
-func (f *sourceFlags) options() ([]dataset.SourceOption, error) {
-	tables, err := f.dataFlags.options()
-	if err != nil {
-		return nil, err
-	}
-	var height, width int
-	if n, _ := fmt.Sscanf(f.size, "%dx%d", &height, &width); f.size != "" && (n == 0 || height < 1) {
-		return nil, fmt.Errorf("--image-size %s: write the height and the width, as in 224x224", f.size)
-	} else if n == 1 {
-		width = height
-	}
-	opts := []dataset.SourceOption{dataset.CSV(tables...), dataset.Columns(f.columns...), parquetShards(), images.Decode(height, width, 3)}
-	if f.cache != "" {
-		bytes, ok := policy.ParseQuantity(f.cache)
-		if opts = append(opts, dataset.CacheBytes(int(min(bytes, 1<<50)))); !ok {
-			return nil, fmt.Errorf("--cache %s: write a size such as 2GiB", f.cache)
-		}
-	}
-	if f.tokens != "" {
-		dtype, err := tensor.ParseDType(f.tokens)
-		if opts = append(opts, dataset.TokenWindows(dtype, f.window, f.window)); err != nil {
-			return nil, fmt.Errorf("--tokens: %w", err)
-		}
-	}
-	return opts, nil
-}
 
 func newDataBenchCommand() *cobra.Command {
 	var (
@@ -72,7 +34,7 @@ func newDataBenchCommand() *cobra.Command {
 		Long: `Bench loads a file, a glob, a folder of shards or a folder of image classes in shuffled
 batches, at several batch sizes and worker counts. It says which is best, and whether
 reading, decoding or transforming is the limit. Images are scaled to float32.`,
-		Example: `  tensorbench data bench 'data/train-*.parquet'
+		Example: `  tensorbench data bench --split train download
   tensorbench data bench --image-size 224x224 photos
   tensorbench data bench --tokens uint16 --window 1024 train.bin`,
 		Args: cobra.ExactArgs(1),
@@ -112,11 +74,6 @@ reading, decoding or transforming is the limit. Images are scaled to float32.`,
 	set.IntSliceVar(&workers, "workers", slices.Compact([]int{0, 1, max(cores/2, 1), cores}), "the `counts` of workers to try")
 	set.Var((*duration)(&budget), "budget", "the time to spend on all settings, after opening")
 	set.StringVar(&save, "save", "", "write benchmark text, for compare and history, to this `file`")
-	set.StringSliceVar(&flags.columns, "columns", nil, "load only these, and fail if one cannot be read")
-	set.StringVar(&flags.size, "image-size", "", "resize images to this `HEIGHTxWIDTH` (default: that of the first)")
-	set.StringVar(&flags.tokens, "tokens", "", "read the files as raw tokens of this `type`, such as uint16")
-	set.IntVar(&flags.window, "window", 1024, "the tokens of a sample")
-	set.StringVar(&flags.cache, "cache", "", "the `size` of the decoded Parquet row groups that are kept (default: 512MiB)")
 	flags.add(cmd)
 	addFormatFlag(cmd, &format)
 	return cmd

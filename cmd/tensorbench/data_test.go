@@ -169,3 +169,33 @@ func TestDataBench(t *testing.T) {
 		}
 	}
 }
+
+func TestDataInspectShowsSplitsAndImages(t *testing.T) {
+	out, _, err := runDataCommand(t, "inspect", "../../dataset/parquet/testdata/splits")
+	want := `../../dataset/parquet/testdata/splits (data set)
+
+split  files  samples
+train      1        2
+test       1        2
+
+field  type   shape
+label  int64  []
+
+label  class         train  test
+   -1  (unlabelled)      0     1
+    0  dog               1     0
+    1  cat               0     0
+    2  ant               1     1
+
+notes                                                            only in
+column "label" is -1, which means unlabelled, in 1 of 2 samples  test
+`
+	if diff := cmp.Diff(want, out); diff != "" || err != nil {
+		t.Errorf("%v\n%s", err, diff)
+	}
+	page := filepath.Join(t.TempDir(), "sheet.html")
+	_, _, err = runDataCommand(t, "inspect", "--html", page, "../../dataset/parquet/testdata/shards/*.parquet")
+	if text, _ := os.ReadFile(page); err != nil || strings.Count(string(text), `src="data:image/png;base64,`) != 12 || strings.Count(string(text), "<figcaption>dog") != 6 {
+		t.Errorf("%v: %s", err, text)
+	}
+}

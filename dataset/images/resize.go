@@ -3,7 +3,6 @@ package images
 import (
 	"image"
 	"image/color"
-	"math"
 	"slices"
 	"sync"
 )
@@ -23,37 +22,29 @@ func pack(a, b, c byte) pixel { return pixel(a) | pixel(b)<<laneBits | pixel(c)<
 // rounded turns a weighted sum back into a pixel.
 func rounded(sum uint64) pixel { return (sum + half) >> weightBits & (255 * eachLane) }
 
-// A filter is the triangle of Pillow's BILINEAR along one axis. Each output is a weighted sum of taps inputs, from its start.
+// A filter holds the weights of an axis as integers. Each output is a weighted sum of taps inputs, from its start.
 type filter struct {
-	from, to, taps int
-	starts         []int
-	weights        []uint64
+	axis    axis
+	taps    int
+	starts  []int
+	weights []uint64
 }
 
-func (f *filter) prepare(from, to int) {
-	if f.from == from && f.to == to {
+func (f *filter) prepare(a axis) {
+	if f.axis == a {
 		return
 	}
-	scale := float64(from) / float64(to)
-	reach := max(scale, 1)
-	f.from, f.to, f.taps = from, to, min(int(math.Ceil(2*reach)), from)
-	f.starts, f.weights = f.starts[:0], f.weights[:0]
-	for i := range to {
-		centre := (float64(i) + 0.5) * scale
-		start := min(max(int(centre-reach+0.5), 0), from-f.taps)
-		weight := func(tap int) float64 { return max(1-math.Abs(float64(start+tap)+0.5-centre)/reach, 0) }
-		sum := 0.0
-		for tap := range f.taps {
-			sum += weight(tap)
-		}
+	f.axis, f.taps, f.starts, f.weights = a, a.taps(), f.starts[:0], f.weights[:0]
+	weights := make([]float64, f.taps)
+	for i := range a.to {
+		f.starts = append(f.starts, a.weigh(weights, i))
 		// Rounding the running sum makes the weights add up to exactly one.
 		before, running := uint64(0), 0.0
-		for tap := range f.taps {
-			running += weight(tap)
-			now := uint64(running/sum*(1<<weightBits) + 0.5)
+		for _, weight := range weights {
+			running += weight
+			now := uint64(running*(1<<weightBits) + 0.5)
 			f.weights, before = append(f.weights, now-before), now
 		}
-		f.starts = append(f.starts, start)
 	}
 }
 
@@ -81,20 +72,19 @@ var resizers = sync.Pool{New: func() any { return new(resizer) }}
 func sized(buffer []pixel, n int) []pixel { return slices.Grow(buffer[:0], n)[:n] }
 
 // resize filters each row as it is read, and then the columns. A JPEG's colours are converted last, when the pixels are fewest.
-func (s size) resize(dst []byte, img image.Image) {
+func (f Format) resize(dst []byte, img image.Image, across, down axis) {
 	r := resizers.Get().(*resizer)
 	defer resizers.Put(r)
-	width, height := img.Bounds().Dx(), img.Bounds().Dy()
-	r.across.prepare(width, s.width)
-	r.down.prepare(height, s.height)
+	r.across.prepare(across)
+	r.down.prepare(down)
 	// Only the last taps rows are needed at any time.
 	taps, read := r.down.taps, 0
-	r.wide, r.rows, r.sums = sized(r.wide, width), sized(r.rows, taps*s.width), sized(r.sums, s.width)
-	row := func(y int) []pixel { return r.rows[y%taps*s.width:][:s.width] }
+	r.wide, r.rows, r.sums = sized(r.wide, across.from), sized(r.rows, taps*across.to), sized(r.sums, across.to)
+	row := func(y int) []pixel { return r.rows[y%taps*across.to:][:across.to] }
 	_, isYCbCr := img.(*image.YCbCr)
 	for y, start := range r.down.starts {
-		for ; read < start+taps; read++ {
-			if width == s.width {
+		for read = max(read, start); read < start+taps; read++ {
+			if across.from == across.to && across.start == 0 {
 				readRow(row(read), img, read)
 			} else {
 				readRow(r.wide, img, read)
@@ -107,7 +97,7 @@ func (s size) resize(dst []byte, img image.Image) {
 				addWeighted(r.sums, row(start+tap), weight)
 			}
 		}
-		s.writeRow(dst[y*s.width*s.channels:], r.sums, isYCbCr)
+		f.writeRow(dst[y*f.Width*f.Channels:], r.sums, isYCbCr)
 	}
 }
 
@@ -117,14 +107,14 @@ func addWeighted(sums []uint64, row []pixel, weight uint64) {
 	}
 }
 
-func (s size) writeRow(dst []byte, sums []uint64, isYCbCr bool) {
+func (f Format) writeRow(dst []byte, sums []uint64, isYCbCr bool) {
 	for x, sum := range sums {
 		p := rounded(sum)
 		red, green, blue := byte(p), byte(p>>laneBits), byte(p>>(2*laneBits))
 		if isYCbCr {
 			red, green, blue = color.YCbCrToRGB(red, green, blue)
 		}
-		if s.channels == 1 {
+		if f.Channels == 1 {
 			dst[x] = byte((19595*uint32(red) + 38470*uint32(green) + 7471*uint32(blue) + 1<<15) >> 16)
 		} else {
 			out := dst[3*x:][:3]
@@ -142,7 +132,7 @@ func readRow(dst []pixel, img image.Image, y int) {
 		}
 	}
 	switch img := img.(type) {
-	case *image.RGBA: // the decoders use it only for opaque images
+	case *image.RGBA: // it is opaque
 		dropAlpha(img.Pix[y*img.Stride:])
 	case *image.NRGBA:
 		dropAlpha(img.Pix[y*img.Stride:])
@@ -158,13 +148,8 @@ func readRow(dst []pixel, img image.Image, y int) {
 		}
 	default:
 		for x := range dst {
-			switch c := img.At(x, y).(type) {
-			case color.NRGBA64:
-				dst[x] = pack(byte(c.R>>8), byte(c.G>>8), byte(c.B>>8))
-			default:
-				plain := color.NRGBAModel.Convert(c).(color.NRGBA)
-				dst[x] = pack(plain.R, plain.G, plain.B)
-			}
+			c := color.NRGBAModel.Convert(img.At(x, y)).(color.NRGBA)
+			dst[x] = pack(c.R, c.G, c.B)
 		}
 	}
 }

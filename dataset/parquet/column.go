@@ -20,7 +20,10 @@ type column struct {
 	leaf           *pq.Column
 	dtype          tensor.DType
 	inList         int // the definition level from which a value has a place in its innermost list
+	outerList      int // that from which its outermost list is not null
 	binary, isText bool
+	onlyNulls      bool // it has the type of that name
+	hints
 
 	chunks      [][]page
 	data        []byte
@@ -93,10 +96,16 @@ func (c *column) read(ctx context.Context, file *pq.File) (err error) {
 	if c.skipped != "" {
 		return nil
 	}
-	if c.result, err = format.Array(c.dtype, shape, c.data, false); err != nil || c.nulls == 0 {
-		return err
+	if len(shape) == 2 && c.shape != nil {
+		shape = append(shape[:1], c.shape...)
 	}
-	return c.markNulls(ctx)
+	if c.result, err = format.Array(c.dtype, shape, c.data, false); err == nil && c.nulls > 0 {
+		err = c.markNulls(ctx)
+	}
+	if err == nil {
+		c.transposition.apply(c.result.Bytes(), c.result.DType().Size())
+	}
+	return err
 }
 
 // add appends the n values of the page that d holds.

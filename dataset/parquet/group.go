@@ -15,7 +15,7 @@ func (l leaf) decode(d *pageDecoder, pages []page, c chunk, rows int, v *source.
 	d.maxRepetition, d.maxDefinition, d.width, d.dictionary = l.maxRepetition, l.maxDefinition, l.width, d.dictionary[:0]
 	d.strings.reset(int(c.unpacked))
 	v.Data = slices.Grow(v.Data, int(c.values)*l.size)
-	var firstRow []byte
+	var firstRow nesting
 	for _, p := range pages {
 		if err := d.decode(p); err != nil {
 			return fmt.Errorf("the page at offset %d: %w", c.start+p.offset, err)
@@ -25,8 +25,8 @@ func (l leaf) decode(d *pageDecoder, pages []page, c chunk, rows int, v *source.
 		case l.width == 0:
 			l.addStrings(d, p.count, v)
 		default:
-			for i := 0; l.maxRepetition > 1 && len(v.Ends) < 2 && i < p.count && (d.repetitions[i] > 0 || len(firstRow) == 0); i++ {
-				firstRow = append(firstRow, byte(d.repetitions[i]))
+			if l.maxRepetition > 1 {
+				firstRow.add(d, p.count, l.outerList)
 			}
 			l.addNumbers(d, p.count, v)
 		}
@@ -40,8 +40,9 @@ func (l leaf) decode(d *pageDecoder, pages []page, c chunk, rows int, v *source.
 	if got != rows {
 		return format.Corruptf("the footer promises %d rows at offset %d, but there are %d", rows, c.start, got)
 	}
-	if l.maxRepetition > 1 {
-		first := &column{repetitions: firstRow, rows: 1}
+	l.transposition.applyToLists(v, l.size)
+	if len(firstRow.repetitions) > 0 {
+		first := &column{repetitions: firstRow.repetitions, rows: 1}
 		if v.Nesting = first.shapeOf(l.maxRepetition); first.skipped != "" {
 			return format.Unsupportedf("it holds lists of lists that differ in length")
 		}
@@ -50,7 +51,24 @@ func (l leaf) decode(d *pageDecoder, pages []page, c chunk, rows int, v *source.
 	return nil
 }
 
-// addNumbers notes the start of each list in Ends. A null list is an empty one.
+// nesting collects the repetition levels of the first row that is not null.
+type nesting struct {
+	repetitions []byte
+	ended       bool
+}
+
+func (r *nesting) add(d *pageDecoder, n, outerList int) {
+	for i := 0; i < n && !r.ended; i++ {
+		switch {
+		case d.repetitions[i] == 0 && len(r.repetitions) > 0:
+			r.ended = true
+		case len(d.definitions) == 0 || int(d.definitions[i]) >= outerList:
+			r.repetitions = append(r.repetitions, byte(d.repetitions[i]))
+		}
+	}
+}
+
+// addNumbers notes the start of each list in Ends.
 func (l leaf) addNumbers(d *pageDecoder, n int, v *source.Values) {
 	if l.size == l.width && len(d.values) == n*l.size {
 		for i, repetition := range d.repetitions {
@@ -70,6 +88,8 @@ func (l leaf) addNumbers(d *pageDecoder, n int, v *source.Values) {
 			v.Data, values = append(v.Data, values[:l.size]...), values[l.width:]
 		case int(d.definitions[i]) >= l.inList:
 			v.Nulls, v.Data = append(v.Nulls, len(v.Data)/l.size), append(v.Data, make([]byte, l.size)...)
+		case int(d.definitions[i]) < l.outerList:
+			v.NullRows = append(v.NullRows, len(v.Ends)-1)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 
 	"github.com/tensorbench/tensorbench/dataset"
 	"github.com/tensorbench/tensorbench/internal/data/fanout"
@@ -49,10 +50,21 @@ func read(ctx context.Context, f *dataset.File, data []byte, names []string) err
 	if err != nil {
 		return err
 	}
-	columns, err := choose(leaves(file), names)
+	all, err := leaves(file)
 	if err != nil {
 		return err
 	}
+	columns, err := choose(all, names)
+	if err != nil {
+		return err
+	}
+	columns = slices.DeleteFunc(columns, func(c *column) bool {
+		aside := c.isIndex && len(names) == 0
+		if aside {
+			f.Notes = append(f.Notes, format.AsideNote(c.name, format.RowIndex))
+		}
+		return aside
+	})
 
 	if err := eachColumn(ctx, columns, func(c *column) error { return c.findPages(file, data) }); err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 )
 
 // leaves lists the columns that hold values, under the names that users know.
-func leaves(file *pq.File) []*column {
+func leaves(file *pq.File) ([]*column, error) {
 	elements := file.Metadata().Schema // in the order of the walk
 	var columns []*column
 	var walk func(node *pq.Column, c column, wrappers int)
@@ -25,6 +25,9 @@ func leaves(file *pq.File) []*column {
 		}
 		wrappers = max(0, wrappers-1)
 		if node.Repeated() {
+			if c.inList == 0 {
+				c.outerList = node.MaxDefinitionLevel() - 1
+			}
 			c.inList = node.MaxDefinitionLevel()
 		}
 		switch logical.(type) {
@@ -41,6 +44,7 @@ func leaves(file *pq.File) []*column {
 			c.leaf = node
 			c.dtype, c.skipped = elementType(node, logical)
 			_, c.isText = logical.(*pqformat.StringType)
+			_, c.onlyNulls = logical.(*pqformat.NullType)
 			_, isEnum := logical.(*pqformat.EnumType)
 			c.isText = c.isText || isEnum
 			c.binary = node.Type().Kind() == pq.ByteArray && (logical == nil || c.isText)
@@ -55,7 +59,7 @@ func leaves(file *pq.File) []*column {
 	for _, child := range file.Root().Columns() {
 		walk(child, column{}, 0)
 	}
-	return columns
+	return columns, addHints(file, columns)
 }
 
 // wrapsElement follows the specification's rules for older lists, whose repeated group can be the element itself.

@@ -40,7 +40,8 @@ type leaf struct {
 	kind                         source.Kind
 	size, width                  int // of an element, and of that as it is stored
 	maxRepetition, maxDefinition int
-	inList                       int
+	inList, outerList            int
+	transposition                transposition
 }
 
 type chunk struct {
@@ -68,7 +69,11 @@ func openShard(_ context.Context, path string) (described *source.Shard, err err
 }
 
 func (s *shard) describe(file *pq.File) (*source.Shard, error) {
-	all, _ := choose(leaves(file), nil)
+	all, err := leaves(file)
+	if err != nil {
+		return nil, err
+	}
+	all, _ = choose(all, nil)
 	groups, described := file.Metadata().RowGroups, &source.Shard{}
 	s.chunks = make([][]chunk, len(groups))
 	for _, c := range all {
@@ -87,6 +92,12 @@ func (s *shard) describe(file *pq.File) (*source.Shard, error) {
 			s.chunks[i] = append(s.chunks[i], where)
 		}
 		own.Uncounted = own.Uncounted && l.maxDefinition > 0
+		own.OnlyNulls = c.onlyNulls || own.Kind != source.Lists && c.countsOnlyNulls(groups)
+		if c.ordered && own.Classes == nil && own.Kind == source.Text && own.Skipped == "" {
+			if own.Classes, err = s.categories(l, len(s.leaves)); err != nil {
+				return nil, fmt.Errorf("column %q: %w", c.name, err)
+			}
+		}
 		described.Columns, s.leaves = append(described.Columns, own), append(s.leaves, l)
 	}
 	for i, group := range groups {
@@ -113,6 +124,9 @@ const (
 
 func (c *column) describe() (source.Column, leaf) {
 	own := source.Column{Name: c.name, DType: c.dtype, Skipped: c.skipped}
+	if c.isIndex {
+		own.Aside = format.RowIndex
+	}
 	switch {
 	case c.binary && c.inList == 0 && c.isText:
 		own.Kind, own.Skipped = source.Text, ""
@@ -121,13 +135,41 @@ func (c *column) describe() (source.Column, leaf) {
 	case c.skipped != "":
 		return own, leaf{}
 	case c.inList > 0:
-		own.Kind = source.Lists
+		own.Kind, own.Shape = source.Lists, c.shape
 	}
 	l := leaf{kind: own.Kind, maxRepetition: c.leaf.MaxRepetitionLevel(), maxDefinition: c.leaf.MaxDefinitionLevel(), inList: c.inList}
+	l.outerList, l.transposition = c.outerList, c.transposition
+	if own.Classes = c.classes; own.Classes != nil && own.Kind == source.Numbers {
+		own.Kind, own.Coded = source.Text, true
+	}
 	if !c.binary {
 		l.size, l.width = c.dtype.Size(), storedWidth(c.leaf)
 	}
 	return own, l
+}
+
+func (c *column) countsOnlyNulls(groups []pqformat.RowGroup) bool {
+	return c.leaf != nil && !slices.ContainsFunc(groups, func(group pqformat.RowGroup) bool {
+		m := &group.Columns[c.leaf.Index()].MetaData
+		return m.Statistics.NullCount != m.NumValues
+	})
+}
+
+// categories returns the dictionary of a column's first values. Arrow writes all categories there, in their order.
+func (s *shard) categories(l leaf, column int) (classes []string, _ error) {
+	first := slices.IndexFunc(s.chunks, func(group []chunk) bool { return group[column].values > 0 })
+	if first < 0 {
+		return nil, nil
+	}
+	c := s.chunks[first][column]
+	err := s.withPages(l, c, int(c.values), func(d *pageDecoder, pages []page) error {
+		err := l.decode(d, pages, c, int(c.values), new(source.Values))
+		for _, class := range d.strings.dictionary {
+			classes = append(classes, string(class))
+		}
+		return err
+	})
+	return classes, err
 }
 
 // locate also adds what the footer says of the values to the column.
@@ -175,6 +217,10 @@ type scratch struct {
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 func (s *shard) read(l leaf, c chunk, rows int, v *source.Values) error {
+	return s.withPages(l, c, rows, func(d *pageDecoder, pages []page) error { return l.decode(d, pages, c, rows, v) })
+}
+
+func (s *shard) withPages(l leaf, c chunk, rows int, use func(*pageDecoder, []page) error) error {
 	if err := format.CheckFits(context.Background(), float64(c.length)+float64(l.decodedSize(c, rows))); err != nil {
 		return err
 	}
@@ -196,5 +242,5 @@ func (s *shard) read(l leaf, c chunk, rows int, v *source.Values) error {
 	if err != nil {
 		return fmt.Errorf("from offset %d: %w", c.start, err)
 	}
-	return l.decode(&d.pageDecoder, pages, c, rows, v)
+	return use(&d.pageDecoder, pages)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	pq "github.com/parquet-go/parquet-go"
+	pqformat "github.com/parquet-go/parquet-go/format"
 
 	"github.com/tensorbench/tensorbench/internal/data/format"
 )
@@ -21,18 +22,20 @@ func readFooter(data []byte) (*pq.File, error) {
 	if _, ok := structLength(c.rest); !ok {
 		return nil, format.Corruptf("the footer is damaged")
 	}
-	bare := c.withoutMetadata([]byte("PAR1"), "")
+	var pairs []pqformat.KeyValue
+	bare := c.withoutMetadata([]byte("PAR1"), "", &pairs)
 	bare = append(binary.LittleEndian.AppendUint32(bare, uint32(len(bare)-4)), "PAR1"...)
 	file, err := pq.OpenFile(bytes.NewReader(bare), int64(len(bare)), pq.SkipPageIndex(true), pq.SkipBloomFilters(true))
 	if err != nil {
 		return nil, format.Corruptf("%v", err)
 	}
+	file.Metadata().KeyValueMetadata = pairs
 	return file, nil
 }
 
-// withoutMetadata copies a struct of the footer, with its lists of keys and values emptied. We do not use them,
-// and the decoder refuses a key without a value, which the format allows. path is the fields that lead to the struct.
-func (c *cursor) withoutMetadata(dst []byte, path string) []byte {
+// withoutMetadata copies a struct of the footer, with its lists of keys and values emptied, since the decoder refuses a key
+// without a value, which the format allows. It stores the file's own in pairs. path is the fields that lead to the struct.
+func (c *cursor) withoutMetadata(dst []byte, path string, pairs *[]pqformat.KeyValue) []byte {
 	const fileMetadata, chunkMetadata = "\x05", "\x04\x01\x03\x08"
 	for id := 0; !c.short; {
 		start := c.rest
@@ -47,17 +50,17 @@ func (c *cursor) withoutMetadata(dst []byte, path string) []byte {
 		switch field, kind := path+string(rune(id)), head&15; {
 		case kind == thriftTrue || kind == thriftFalse:
 		case kind == thriftList && (field == fileMetadata || field == chunkMetadata):
+			if field == fileMetadata {
+				*pairs = keysAndValues(*c)
+			}
 			c.skipThrift(kind, 0)
 			dst = append(dst, thriftStruct)
 		case kind == thriftStruct && strings.HasPrefix(chunkMetadata, field):
-			dst = c.withoutMetadata(dst, field)
+			dst = c.withoutMetadata(dst, field, pairs)
 		case kind == thriftList && strings.HasPrefix(chunkMetadata, field) && c.rest[0]&15 == thriftStruct:
-			count := uint64(c.byte() >> 4)
-			if count == 15 {
-				count = c.uvarint()
-			}
+			count := c.listLength()
 			for copyRead(); count > 0; count-- {
-				dst = c.withoutMetadata(dst, field)
+				dst = c.withoutMetadata(dst, field, pairs)
 			}
 		default:
 			c.skipThrift(kind, 0)
@@ -65,6 +68,39 @@ func (c *cursor) withoutMetadata(dst []byte, path string) []byte {
 		}
 	}
 	return dst
+}
+
+func (c *cursor) listLength() uint64 {
+	const long = 15 // the length follows
+	if count := uint64(c.byte() >> 4); count != long {
+		return count
+	}
+	return c.uvarint()
+}
+
+// keysAndValues reads a list of structs that each have one or two strings.
+func keysAndValues(c cursor) (pairs []pqformat.KeyValue) {
+	const nextString = 0x18
+	for count := c.listLength(); count > 0 && !c.short; count-- {
+		var texts []string
+		for c.byte() == nextString {
+			texts = append(texts, string(c.take(c.uvarint())))
+		}
+		if len(texts) == 2 {
+			pairs = append(pairs, pqformat.KeyValue{Key: texts[0], Value: texts[1]})
+		}
+	}
+	return pairs
+}
+
+// metadataOf returns a value of the footer's metadata.
+func metadataOf(file *pq.File, key string) (string, bool) {
+	for _, pair := range file.Metadata().KeyValueMetadata {
+		if pair.Key == key {
+			return pair.Value, true
+		}
+	}
+	return "", false
 }
 
 func checkEnds(data []byte) error {

@@ -4,13 +4,15 @@ import datetime
 import decimal
 import io
 import itertools
+import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import safetensors.numpy
-from PIL import Image
+from PIL import Image, ImageOps
 
 HERE = Path(__file__).parent
 RAMP = np.arange(24).reshape(2, 3, 4)
@@ -141,13 +143,47 @@ def write_images() -> None:
     paths = [folder / "modes" / "all" / name for name in names]
     for path in paths:
         picture.convert(path.stem).save(path, quality=95)
+    for orientation in range(2, 9):
+        exif = Image.Exif()
+        exif[0x0112] = orientation
+        paths.append(folder / "modes" / "all" / f"turned-{orientation}.{'jpg' if orientation == 6 else 'png'}")
+        picture.save(paths[-1], exif=exif, quality=95)
+    picture.resize((48, 48)).save(folder / "restarts.jpg", progressive=True, restart_marker_blocks=1)
+    # The numbers are those of the constants Filter and Fit.
+    filters = {1: Image.Resampling.BILINEAR, 2: Image.Resampling.NEAREST, 3: Image.Resampling.BICUBIC}
+    fits = {1: Image.Image.resize, 2: ImageOps.fit, 3: ImageOps.pad}
+    ways = [(7, 5, "RGB", 1, 1), (19, 23, "RGB", 1, 1), (24, 9, "L", 1, 1), (7, 5, "RGB", 2, 1), (9, 30, "RGB", 3, 1)]
+    ways += [(8, 8, "RGB", 1, 2), (12, 12, "RGB", 1, 3)]
+    upright = [ImageOps.exif_transpose(Image.open(path)) for path in paths]
     resized = {
-        f"{height}x{width}x{len(mode)}": np.stack(
-            [Image.open(path).convert(mode).resize((width, height), Image.Resampling.BILINEAR) for path in paths]
+        f"{height}x{width}x{len(mode)} {method} {fit}": np.stack(
+            [fits[fit](image.convert(mode), (width, height), filters[method]) for image in upright]
         )
-        for height, width, mode in [(7, 5, "RGB"), (19, 23, "RGB"), (24, 9, "L")]
+        for height, width, mode, method, fit in ways
     }
     np.savez_compressed(folder / "pillow.npz", **resized)
+
+
+def write_hints() -> None:
+    """What pandas, Arrow and Hugging Face say in the footer, and a table that is sorted by class."""
+    folder = HERE.parent / "parquet" / "testdata"
+    sizes = pd.Categorical(["high", "low", "high"], ["low", "medium", "high"], ordered=True)
+    table = pa.Table.from_pandas(pd.DataFrame({"size": sizes}, index=pd.Index([7, 2, 5], name="row")))
+    stored = pa.array([[0, 1, 2, 3, 4, None]] * 3, pa.list_(pa.float32(), 6))
+    for name, permutation in [("plain", None), ("turned", [1, 0])]:
+        kind = pa.fixed_shape_tensor(pa.float32(), [2, 3], permutation=permutation)
+        table = table.append_column(name, pa.ExtensionArray.from_storage(kind, stored))
+    table = table.append_column("grid", pa.array([None, [[1.0], [2.0]], [[3.0], [4.0]]]))
+    pq.write_table(table, folder / "hints.parquet", write_statistics=False)
+
+    (folder / "splits").mkdir(exist_ok=True)
+    for split, names, labels in [("train", ["dog", "cat", "ant"], [2, 0]), ("test", ["dog", "ant"], [1, -1])]:
+        features = {"info": {"features": {"label": {"_type": "ClassLabel", "names": names}}}}
+        table = pa.table({"label": labels}, metadata={"huggingface": json.dumps(features)})
+        pq.write_table(table, folder / "splits" / f"{split}-00000-of-00001.parquet")
+
+    by_class = pa.table({"label": (np.arange(1000) // 100).astype("u1")})
+    pq.write_table(by_class, folder / "sorted.parquet", row_group_size=10, store_schema=False, write_statistics=False)
 
 
 if __name__ == "__main__":
@@ -156,3 +192,4 @@ if __name__ == "__main__":
     write_encodings()
     write_shards()
     write_images()
+    write_hints()

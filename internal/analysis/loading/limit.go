@@ -12,14 +12,14 @@ import (
 	"time"
 
 	"github.com/tensorbench/tensorbench/dataset"
-	"github.com/tensorbench/tensorbench/internal/data/source"
+	"github.com/tensorbench/tensorbench/internal/data/folder"
 )
 
 // findLimit times one core three ways: reading the files' bytes alone, loading without transforms, and loading with them.
 // Reading goes first, while the system may not have cached the files yet.
 func (b *Bench) findLimit(ctx context.Context, r *Report, src *dataset.Source, length time.Duration) error {
 	b.Progress("timing reading, decoding and transforming")
-	files, decodes := filesOf(src)
+	files, decodes := filesOf(ctx, src)
 	reading, err := readingTime(ctx, files, length)
 	if err != nil {
 		return err
@@ -55,11 +55,21 @@ func (b *Bench) findLimit(ctx context.Context, r *Report, src *dataset.Source, l
 }
 
 // filesOf returns the files that hold the samples, and whether the loader decodes them. Tables of text are parsed when they are opened.
-func filesOf(src *dataset.Source) (files []string, decodes bool) {
-	if info, err := os.Stat(src.Files[0]); err != nil || !info.IsDir() {
+func filesOf(ctx context.Context, src *dataset.Source) (files []string, decodes bool) {
+	dir := src.Files[0]
+	if strings.HasPrefix(strings.ToLower(filepath.Base(dir)), "metadata.") {
+		dir = filepath.Dir(dir)
+	}
+	list, err := folder.List(ctx, dir)
+	if err != nil || list.Chosen {
 		return src.Files, slices.Contains([]string{".parquet", ".parq", ".pq"}, strings.ToLower(filepath.Ext(src.Files[0])))
 	}
-	_ = source.Walk(src.Files[0], func(path string) error { files = append(files, path); return nil })
+	splits := folder.SplitsOfImages(list.Files)
+	for _, name := range list.Files {
+		if splits.Of == nil || splits.Of(name) == src.Split {
+			files = append(files, list.Path(name))
+		}
+	}
 	return files, true
 }
 

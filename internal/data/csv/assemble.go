@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/tensorbench/tensorbench/internal/data/format"
-	"github.com/tensorbench/tensorbench/internal/sys/charset"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -36,12 +36,17 @@ func assemble(l *layout, chunks []*chunk, columns [][]int64, asText func(string,
 		if i == 0 && l.rowNames {
 			continue
 		}
+		isIndex := l.isIndex(i)
+		contents.Order = append(contents.Order, name)
 		if asText != nil && asText(name, whole.seen&textCell != 0 && whole.seen&numeric == 0) {
-			text[i] = &format.Text{Name: name}
+			text[i] = &format.Text{Name: name, IsIndex: isIndex}
 			contents.Text = append(contents.Text, text[i])
 			continue
 		}
-		if offset, fault := whole.fault(); fault != "" {
+		if offset, fault := whole.fault(); fault != "" && isIndex {
+			contents.Notef("column %q %s, and is not read", name, format.RowIndex)
+			continue
+		} else if fault != "" {
 			skipped = append(skipped, spoiled{name, fault, offset})
 			continue
 		}
@@ -61,11 +66,23 @@ func assemble(l *layout, chunks []*chunk, columns [][]int64, asText func(string,
 				values = append(values, stretch...) // closes the gap that blank rows left
 			}
 		}
-		contents.Columns = append(contents.Columns, format.Column{Name: name, Tensor: typed(values, whole.seen)})
+		if column := (format.Column{Name: name, Tensor: typed(values, whole.seen)}); isIndex {
+			contents.Index = append(contents.Index, column)
+		} else {
+			contents.Columns = append(contents.Columns, column)
+		}
 	}
 	readText(chunks, text)
 	contents.Skipped = l.describeSpoiled(skipped)
 }
+
+// isIndex knows pandas' index by the empty corner above it, or by the name that pandas gives that on reading.
+func (l *layout) isIndex(column int) bool {
+	hasHeader := l.names[len(l.names)-1] != ""
+	return column == 0 && l.names[0] == "" && hasHeader || unnamedIndex.MatchString(l.names[column])
+}
+
+var unnamedIndex = regexp.MustCompile(`^(Unnamed: 0(\.\d+)*|__index_level_\d+__)$`)
 
 // fault says which cell keeps a column from being a tensor, if one does.
 func (p part) fault() (offset int, fault string) {
@@ -121,5 +138,5 @@ func excerpt(cell []byte) string {
 	if end := utf8.UTFMax * shown; len(cell) > end {
 		cell = bytes.ToValidUTF8(cell[:end], nil)
 	}
-	return fmt.Sprintf("%.*q", shown, charset.UTF8(cell))
+	return fmt.Sprintf("%.*q", shown, cell)
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/data/decimal"
-	"github.com/tensorbench/tensorbench/internal/sys/charset"
 )
 
 // kind is a set of the kinds of cell.
@@ -48,7 +47,6 @@ func (n notation) read(cell []byte) (int64, kind) {
 	if first := cell[0] | 0x20; 'a' <= first && first <= 'z' {
 		return 0, textCell
 	}
-	cell = charset.UTF8(cell)
 	if rest, ok := bytes.CutPrefix(cell, []byte("−")); ok {
 		cell = append([]byte{'-'}, rest...)
 	}
@@ -117,5 +115,5 @@ func guessKind(cell []byte) kind {
 
 // name returns a header cell as a column's name, on one line.
 func name(cell []byte) string {
-	return strings.Join(strings.Fields(strings.ReplaceAll(string(charset.UTF8(cell)), `""`, `"`)), " ")
+	return strings.Join(strings.Fields(strings.ReplaceAll(string(cell), `""`, `"`)), " ")
 }

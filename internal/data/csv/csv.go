@@ -1,7 +1,7 @@
 // Package csv reads delimited text, as people and spreadsheets save it, into
 // one tensor for each numeric column.
 //
-// It works out the encoding, delimiter, decimal mark and header from the text,
+// It works out the delimiter, decimal mark and header from the text,
 // and stops with the cause where the text could mean two things. The rows are
 // then parsed in parallel, straight into their columns.
 package csv
@@ -13,7 +13,6 @@ import (
 
 	"github.com/tensorbench/tensorbench/internal/data/fanout"
 	"github.com/tensorbench/tensorbench/internal/data/format"
-	"github.com/tensorbench/tensorbench/internal/sys/charset"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -90,13 +89,13 @@ func parse(ctx context.Context, file []byte, opts Options, chunkBytes func(colum
 
 // decode returns text whose lines end in "\n" or "\r\n". For most files that is the file itself.
 func decode(file []byte) ([]byte, error) {
-	text := charset.Narrow(file)
-	head := text[:min(len(text), 64<<10)]
-	if i := bytes.IndexByte(head, 0); i >= 0 {
-		return nil, format.Unsupportedf("not text: byte %d is zero", i)
+	text, err := format.UTF8(file)
+	if err != nil {
+		return nil, err
 	}
+	text = bytes.TrimSuffix(text, []byte{0x1a}) // DOS's copy ends a file so
 	// A line feed soon after the first carriage return shows that it ended no line by itself.
-	if end := bytes.IndexAny(text[:min(len(text), maxHeaderBytes)], "\r\n"); end >= 0 && !bytes.Contains(text[end:min(len(text), end+len(head))], newline) {
+	if end := bytes.IndexAny(text[:min(len(text), maxHeaderBytes)], "\r\n"); end >= 0 && !bytes.Contains(text[end:min(len(text), end+64<<10)], newline) {
 		text = bytes.ReplaceAll(text, []byte{'\r'}, newline)
 	}
 	return text, nil

@@ -112,6 +112,30 @@ func (s sample) indexRow(header int) (index int, found bool) {
 	return 0, false
 }
 
+// mayBeSecondHeader reports whether the row under a header that repeats its names tells those apart, as pandas' second level does.
+func (s sample) mayBeSecondHeader(header int, numbers []int) bool {
+	top, second, third := s.records[header], s.records[header+1], s.records[header+2]
+	if !hasRepeats(top.cells) {
+		return false
+	}
+	if len(top.cells[0]) == 0 && len(second.cells[0]) == 0 && len(third.cells[0]) > 0 {
+		return true // both have an empty corner above an index
+	}
+	var pairs [][]byte
+	for i, name := range top.cells[:min(top.filled(), len(second.cells))] {
+		pairs = append(pairs, slices.Concat(name, newline, second.cells[i]))
+	}
+	if hasRepeats(pairs) || !hasRepeats(top.cells[:top.filled()]) {
+		return false
+	}
+	_, whole := second.values(numbers)
+	isLike := func(r record) bool {
+		_, alsoWhole := r.values(numbers)
+		return (alsoWhole || !whole) && (hasRepeats(r.cells) || !hasRepeats(second.cells))
+	}
+	return !slices.ContainsFunc(s.records[header+2:], isLike)
+}
+
 func hasRepeats(cells [][]byte) bool {
 	sorted := slices.SortedFunc(slices.Values(cells), bytes.Compare)
 	return len(slices.CompactFunc(sorted, bytes.Equal)) < len(cells)

@@ -60,7 +60,7 @@ func (l *layout) findHeader(s sample, given *bool, notes *format.Contents) error
 		if units := s.records[first+1]; units.count(numbers, textCell) > 1 && units.count(numbers, numeric|boolean) == 0 {
 			notes.Notef("line %d has words under the header, such as units, and is not read", s.line(units.start))
 			l.start = units.end
-		} else if len(r.cells[0]) == 0 && len(units.cells[0]) == 0 && len(s.records[first+2].cells[0]) > 0 && hasRepeats(r.cells) {
+		} else if s.mayBeSecondHeader(first, numbers) {
 			return format.Corruptf("line %d may be a second row of names; pass over the first with --skip-lines or CSVSkipLines, and "+sayHeader, s.line(units.start))
 		} else if !slices.ContainsFunc(units.cells, func(cell []byte) bool { return guessKind(cell) != missing }) {
 			notes.Notef("line %d is read as a row of missing values; if it holds units, delete it", s.line(units.start))

@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"github.com/tensorbench/tensorbench/internal/data/format"
-	"github.com/tensorbench/tensorbench/internal/sys/charset"
 )
 
 // readText goes over the rows once more, for the cells of some columns. The first pass has found any error.
@@ -19,7 +18,7 @@ func readText(chunks []*chunk, columns map[int]*format.Text) {
 				var cell []byte
 				if cell, at, last, _ = c.cell(at); columns[i] != nil {
 					text := columns[i]
-					text.Data = append(text.Data, bytes.ReplaceAll(charset.UTF8(cell), []byte(`""`), []byte(`"`))...)
+					text.Data = append(text.Data, bytes.ReplaceAll(cell, []byte(`""`), []byte(`"`))...)
 					text.Ends = append(text.Ends, len(text.Data))
 				}
 			}

@@ -9,6 +9,8 @@ import (
 // Contents is what a reader found in a file.
 type Contents struct {
 	Columns []Column
+	Index   []Column // see RowIndex
+	Order   []string // of a table's columns of all kinds
 	Skipped []Skipped
 	Text    []*Text  // only where it was asked for
 	Notes   []string // choices that the reader made
@@ -26,6 +28,14 @@ type Skipped struct {
 	Reason string
 }
 
+// RowIndex is why a column is read only by name. As a feature, it would give away the labels of sorted rows.
+const RowIndex = "is the index of the rows, as pandas writes it"
+
+// AsideNote tells the user of a column that is read only by name.
+func AsideNote(name, why string) string {
+	return fmt.Sprintf("column %q %s, and is left out unless you name it", name, why)
+}
+
 // Notef adds a note.
 func (c *Contents) Notef(message string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(message, args...))
@@ -33,7 +43,8 @@ func (c *Contents) Notef(message string, args ...any) {
 
 // Text is a column of strings, one after another.
 type Text struct {
-	Name string
-	Data []byte
-	Ends []int
+	Name    string
+	Data    []byte
+	Ends    []int
+	IsIndex bool
 }

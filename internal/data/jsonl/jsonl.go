@@ -9,15 +9,16 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/data/format"
 	"github.com/tensorbench/tensorbench/internal/data/source"
-	"github.com/tensorbench/tensorbench/internal/sys/charset"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -37,18 +38,22 @@ type column struct {
 
 // Parse reads the keys for which wanted holds. A key that a line lacks is a null there.
 func Parse(ctx context.Context, file []byte, wanted func(key string) bool) (*source.Shard, error) {
+	text, err := format.UTF8(file)
+	if err != nil {
+		return nil, err
+	}
 	var columns []*column
 	byKey, rows, number, held := map[string]*column{}, 0, 0, 0
-	for line := range bytes.Lines(charset.Narrow(file)) {
+	for line := range bytes.Lines(text) {
 		if number++; len(line) > maxLineBytes {
 			return nil, format.Unsupportedf("line %d is longer than the limit of %d MiB", number, maxLineBytes>>20)
 		}
 		if line = bytes.TrimSpace(line); len(line) == 0 {
 			continue
 		}
-		var object map[string]json.RawMessage
-		if err := json.Unmarshal(line, &object); err != nil || object == nil {
-			return nil, format.Corruptf("line %d is not one JSON object: %v", number, orNull(err))
+		object, err := parseObject(line, number)
+		if err != nil {
+			return nil, err
 		}
 		var fresh []*column
 		for key := range object {
@@ -78,7 +83,7 @@ func Parse(ctx context.Context, file []byte, wanted func(key string) bool) (*sou
 			}
 		}
 	}
-	shard, values := &source.Shard{}, []source.Values{}
+	shard, values := &source.Shard{Sparse: true}, []source.Values{}
 	for _, c := range columns {
 		c.finish(rows)
 		shard.Columns, values = append(shard.Columns, c.Column), append(values, c.Values)
@@ -87,11 +92,32 @@ func Parse(ctx context.Context, file []byte, wanted func(key string) bool) (*sou
 	return shard, nil
 }
 
-func orNull(err error) any {
-	if err == nil {
-		return "it is null"
+// pythonWords finds what Python writes for numbers that JSON lacks. It matches strings too, so as not to look into them.
+var pythonWords = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|Infinity`)
+
+func asJSON(word []byte) []byte {
+	switch string(word) {
+	case "NaN":
+		return []byte("null")
+	case "Infinity":
+		return []byte("1e999")
 	}
-	return err
+	return word
+}
+
+func parseObject(line []byte, number int) (object map[string]json.RawMessage, err error) {
+	if bytes.Contains(line, []byte("NaN")) || bytes.Contains(line, []byte("Infinity")) {
+		line = pythonWords.ReplaceAllFunc(line, asJSON)
+	}
+	switch err := json.Unmarshal(line, &object); {
+	case number == 1 && (line[0] == '[' || string(line) == "{"):
+		return nil, format.Unsupportedf("it is one JSON document; save it with one object a line, as pandas does with lines=True")
+	case err != nil:
+		return nil, format.Corruptf("line %d is not one JSON object: %v", number, err)
+	case object == nil:
+		return nil, format.Corruptf("line %d is null, not a JSON object", number)
+	}
+	return object, nil
 }
 
 func (c *column) add(value []byte, row, line int) {
@@ -104,6 +130,7 @@ func (c *column) add(value []byte, row, line int) {
 		c.typed, c.Kind = true, kind
 	}
 	c.padTo(row)
+	value, kind = c.reconcile(value, kind)
 	ok := kind == c.Kind && isBool == (c.DType == tensor.Bool)
 	switch c.rows++; {
 	case !ok:
@@ -130,13 +157,26 @@ func (c *column) add(value []byte, row, line int) {
 	}
 }
 
-// padTo gives the rows that lack the key a null, no label, or an empty list.
+// reconcile puts a number in quotes, or takes it out of them, as the values before it have it.
+func (c *column) reconcile(value []byte, kind source.Kind) ([]byte, source.Kind) {
+	bare := bytes.Trim(value, `" `)
+	switch {
+	case kind == c.Kind || source.TypeOfNumber(bare) == 0:
+	case c.Kind == source.Numbers:
+		return bare, c.Kind
+	case c.Kind == source.Text:
+		return fmt.Appendf(nil, `"%s"`, bare), c.Kind
+	}
+	return value, kind
+}
+
+// padTo gives the rows that lack the key a null.
 func (c *column) padTo(rows int) {
 	for ; c.rows < rows; c.rows++ {
 		if c.Kind == source.Numbers {
 			c.addNumber([]byte("null"))
 		} else {
-			c.Ends = append(c.Ends, len(c.Data))
+			c.Ends, c.NullRows, c.HasNulls = append(c.Ends, len(c.Data)), append(c.NullRows, c.rows), true
 		}
 	}
 }
@@ -157,14 +197,14 @@ func (c *column) addNumber(text []byte) bool {
 		binary.LittleEndian.PutUint64(c.Data[i:], math.Float64bits(float64(int64(binary.LittleEndian.Uint64(c.Data[i:])))))
 	}
 	c.DType, c.Data = tensor.Float64, binary.LittleEndian.AppendUint64(c.Data, math.Float64bits(value))
-	return err == nil
+	return err == nil || errors.Is(err, strconv.ErrRange)
 }
 
 func (c *column) finish(rows int) {
 	if c.Skipped == "" && c.large && c.DType == tensor.Float64 {
 		c.Skipped = "it needs float64, and has integers too large for that"
 	}
-	if c.Skipped == "" {
+	if c.OnlyNulls = !c.typed; c.Skipped == "" {
 		c.padTo(rows)
 	}
 }

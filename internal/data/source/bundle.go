@@ -18,7 +18,7 @@ type bundle []int
 func (t *Table) bundleColumns() {
 	open := map[int]int{} // by the size of a scalar
 	for i, c := range t.columns {
-		inMemory := slices.ContainsFunc(t.blocks, func(b *block) bool { return b.Size(c.within[b.shard]) == 0 })
+		inMemory := slices.ContainsFunc(t.blocks, func(b *block) bool { return b.sizeOf(c) == 0 })
 		at, ok := open[c.size]
 		switch {
 		case c.kind != Numbers || c.size != 4 && c.size != 8 || inMemory:

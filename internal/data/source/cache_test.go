@@ -73,13 +73,13 @@ func TestTheCacheGrowsOnlyWhereBlocksComeBack(t *testing.T) {
 	// One rank of eight reads a part of each block, and gives up some epochs early.
 	for epoch := range 6 {
 		order := random.Perm(blocks)[:blocks/(1+epoch%2)]
-		for ; len(order) > 0; order = order[widestWindow:] {
-			for range widestWindow * blockRows / 8 {
-				read(order[random.IntN(widestWindow)]*blockRows + random.IntN(blockRows))
+		for ; len(order) > 0; order = order[fewBlocks:] {
+			for range fewBlocks * blockRows / 8 {
+				read(order[random.IntN(fewBlocks)]*blockRows + random.IntN(blockRows))
 			}
 		}
 	}
-	if len(table.slots) > 2*widestWindow {
+	if len(table.slots) > 2*fewBlocks {
 		t.Errorf("a block shuffle keeps %d blocks", len(table.slots))
 	}
 	for range 5000 {

@@ -14,33 +14,68 @@ import (
 // pick is one wanted sample: its block, its row there, and its place in the batch.
 type pick struct{ block, row, at int }
 
-var pickLists = sync.Pool{New: func() any { return new([]pick) }}
+// grouping sorts picks by their block, in time that does not depend on the number of blocks.
+type grouping struct {
+	picks, sorted []pick
+	blocks        []int // that have picks
+	ends          []int // by block; all zero between uses
+}
+
+var groupings = sync.Pool{New: func() any { return new(grouping) }}
+
+func (g *grouping) sort(indices, starts []int) {
+	if len(g.ends) < len(starts) {
+		g.ends = make([]int, len(starts))
+	}
+	g.picks, g.blocks = g.picks[:0], g.blocks[:0]
+	for at, index := range indices {
+		block := Interval(starts, index)
+		if g.ends[block]++; g.ends[block] == 1 {
+			g.blocks = append(g.blocks, block)
+		}
+		g.picks = append(g.picks, pick{block, index - starts[block], at})
+	}
+	start := 0
+	for _, block := range g.blocks {
+		g.ends[block], start = start, start+g.ends[block]
+	}
+	g.sorted = slices.Grow(g.sorted[:0], len(indices))[:len(indices)]
+	for _, p := range g.picks {
+		g.sorted[g.ends[p.block]] = p
+		g.ends[p.block]++
+	}
+}
+
+func (g *grouping) release() {
+	for _, block := range g.blocks {
+		g.ends[block] = 0
+	}
+	groupings.Put(g)
+}
+
+// Interval returns the last i for which starts[i] <= x. It takes no branch on x, which would be a guess in a shuffle.
+func Interval(starts []int, x int) (i int) {
+	for n := len(starts); n > 1; n -= n / 2 {
+		i += n / 2 & int(int64(starts[i+n/2]-x-1)>>63)
+	}
+	return i
+}
 
 // Read fills dst, a tensor for each field, with the samples at indices. After an error it returns the index to blame.
 // It visits each block once, and holds one at a time.
 func (t *Table) Read(ctx context.Context, indices []int, dst []tensor.Tensor) (blamed int, _ error) {
-	list := pickLists.Get().(*[]pick)
-	defer pickLists.Put(list)
-	picks := (*list)[:0]
-	for at, index := range indices {
-		next, _ := slices.BinarySearch(t.starts, index+1)
-		picks = append(picks, pick{next - 1, index - t.starts[next-1], at})
-	}
-	for *list = picks; len(picks) > 0; {
-		same := 0
-		for i, block := 0, picks[0].block; i < len(picks); i++ {
-			if picks[i].block == block {
-				picks[same], picks[i] = picks[i], picks[same]
-				same++
-			}
-		}
+	g := groupings.Get().(*grouping)
+	defer g.release()
+	g.sort(indices, t.starts)
+	start := 0
+	for _, block := range g.blocks {
 		if err := ctx.Err(); err != nil {
 			return indices[0], err
 		}
-		if failed, err := t.gather(ctx, picks[:same], dst); err != nil {
+		if failed, err := t.gather(ctx, g.sorted[start:g.ends[block]], dst); err != nil {
 			return indices[failed.at], err
 		}
-		picks = picks[same:]
+		start = g.ends[block]
 	}
 	return 0, nil
 }
@@ -69,7 +104,7 @@ func (t *Table) gather(ctx context.Context, picks []pick, dst []tensor.Tensor) (
 			case c.kind == Lists:
 				err = k.copyList(c, p, row, dst)
 			}
-			if err != nil && c.kind == Bytes && k.raw.Lent {
+			if err != nil && c.parts[b.shard].InFiles && k.bad[p.row] == nil {
 				return p, err // it names the image's own file
 			} else if err != nil {
 				return p, fmt.Errorf("%s: row %d, column %q: %w", t.shards[b.shard].Path, b.firstRow+p.row+1, c.Name, err)

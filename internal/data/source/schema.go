@@ -1,32 +1,18 @@
 package source
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"sync"
 
 	"github.com/tensorbench/tensorbench/internal/data/fanout"
 	"github.com/tensorbench/tensorbench/internal/data/format"
-	"github.com/tensorbench/tensorbench/internal/sys/charset"
 	"github.com/tensorbench/tensorbench/tensor"
 )
-
-// Text is taken for labels unasked only if it has few values. Those that are asked for may be many.
-const (
-	usualClasses  = 1000
-	mostClasses   = 1 << 20
-	longestClass  = 1000
-	mostRowBytes  = 1 << 30 // of a padded sequence
-	repeatsAClass = 2
-)
-
-var labelName = regexp.MustCompile(`(?i)label|class|target|categor`)
 
 // ErrNoColumn is wrapped by the error for a name that no shard has.
 var ErrNoColumn = errors.New("no such column")
@@ -51,13 +37,22 @@ type Table struct {
 type column struct {
 	Field
 	kind   Kind
-	within []int // its index in each shard
-	field  int   // among the table's; a ragged one's lengths follow
-	size   int   // bytes of a sample
+	parts  []part // one for each shard
+	field  int    // among the table's; a ragged one's lengths follow
+	size   int    // bytes of a sample
 	ragged bool
 	codes  map[string]int64
 	decode func(dst, data []byte) error
 }
+
+// part is a column in one shard.
+type part struct {
+	Column
+	index  int  // among the shard's columns, or allNull
+	quoted bool // its text is read as numbers
+}
+
+const allNull = -1
 
 // Open settles the fields. It reads all of a column of labels or of ragged lists, and little else.
 func Open(ctx context.Context, shards []*Shard, opts *Options) (*Table, error) {
@@ -103,7 +98,7 @@ func (o *Options) names(column string) bool {
 	_, typed := o.Types[column]
 	_, labelled := o.Classes[column]
 	_, ragged := o.Sequences[column]
-	return typed || labelled || ragged || slices.Contains(o.Columns, column)
+	return typed || labelled || ragged || slices.Contains(o.Columns, column) || slices.Contains(o.Decoded, column)
 }
 
 // Len returns the number of samples.
@@ -114,12 +109,17 @@ func (t *Table) namesOf(opts *Options) (names []string, _ error) {
 	seen := map[string]bool{}
 	for _, s := range t.shards {
 		for _, c := range s.Columns {
-			if !seen[c.Name] {
-				seen[c.Name], names = true, append(names, c.Name)
+			switch {
+			case seen[c.Name]:
+			case c.Aside == "" || opts.names(c.Name):
+				names = append(names, c.Name)
+			case len(opts.Columns) == 0:
+				t.notef("%s", format.AsideNote(c.Name, c.Aside))
 			}
+			seen[c.Name] = true
 		}
 	}
-	for _, name := range slices.Concat(opts.Columns, slices.Sorted(maps.Keys(opts.Types)), slices.Sorted(maps.Keys(opts.Classes)), slices.Sorted(maps.Keys(opts.Sequences))) {
+	for _, name := range slices.Concat(opts.Columns, opts.Decoded, slices.Sorted(maps.Keys(opts.Types)), slices.Sorted(maps.Keys(opts.Classes)), slices.Sorted(maps.Keys(opts.Sequences))) {
 		if !seen[name] {
 			return nil, fmt.Errorf("%w: %q; there are %.300s", ErrNoColumn, name, fmt.Sprintf("%q", names))
 		}
@@ -132,22 +132,33 @@ func (t *Table) namesOf(opts *Options) (names []string, _ error) {
 
 func (t *Table) settle(ctx context.Context, c *column, opts *Options) error {
 	pinned, isPinned := opts.Types[c.Name]
+	_, labelled := opts.Classes[c.Name]
+	longest, ragged := opts.Sequences[c.Name]
+	if err := t.findParts(c); err != nil {
+		return err
+	}
+	if !labelled {
+		if err := t.unquote(ctx, c, opts); err != nil {
+			return err
+		}
+	}
 	merged, err := t.merge(c, isPinned)
 	if err != nil {
 		return err
 	}
-	classes, labelled := opts.Classes[c.Name]
-	longest, ragged := opts.Sequences[c.Name]
 	c.kind, c.DType, c.Shape = merged.Kind, cmp.Or(pinned, merged.DType), merged.Shape
 	switch {
-	case labelled && c.kind != Text && c.kind != Bytes, ragged && c.kind != Lists, isPinned && c.kind > Lists:
+	case labelled && c.kind < Text, ragged && c.kind != Lists, isPinned && c.kind > Lists && !merged.Coded:
 		return format.Unsupportedf("it holds %v, which that option is not for", c.kind)
 	case c.kind == Text || labelled:
-		c.kind, c.DType = Text, tensor.Int64
-		return t.findClasses(ctx, c, classes, opts.names(c.Name))
+		c.kind, c.DType = Text, cmp.Or(pinned, tensor.Int64)
+		return t.findClasses(ctx, c, opts)
 	case c.kind == Bytes:
-		return t.findDecoder(c, opts.Decoder)
+		return t.findDecoder(c, merged.InFiles, opts.Decoder)
 	case c.kind == Lists:
+		if merged.Classes != nil {
+			t.Classes[c.Name] = merged.Classes
+		}
 		return t.findLengths(ctx, c, merged, ragged, isPinned, longest)
 	case isPinned || c.DType.IsFloat():
 		return nil
@@ -169,34 +180,58 @@ func (t *Table) notef(message string, args ...any) {
 	t.Notes = append(t.Notes, fmt.Sprintf(message, args...))
 }
 
-// merge describes a column for all shards. Types that differ give way to one that holds both.
-func (t *Table) merge(c *column, pinned bool) (merged Column, _ error) {
-	var first *Shard
-	mixed := ""
+// findParts looks the column up in each shard. One that is empty, or has only nulls, leaves the type to the others.
+func (t *Table) findParts(c *column) error {
+	typed := slices.ContainsFunc(t.shards, func(s *Shard) bool {
+		i := s.Index(c.Name)
+		return i >= 0 && s.Rows() > 0 && !s.Columns[i].OnlyNulls
+	})
 	for _, s := range t.shards {
-		i := slices.IndexFunc(s.Columns, func(other Column) bool { return other.Name == c.Name })
-		if c.within = append(c.within, i); !slices.ContainsFunc(s.Blocks, func(b Block) bool { return b.Rows > 0 }) && len(t.blocks) > 0 {
-			continue // an empty shard cannot tell a type
-		}
+		p := part{index: s.Index(c.Name)}
 		switch {
-		case i < 0:
-			return merged, format.Unsupportedf("%s does not have it", s.Path)
-		case s.Columns[i].Skipped != "":
-			return merged, format.Unsupportedf("%s: %s", s.Path, s.Columns[i].Skipped)
-		case first == nil:
-			merged, first = s.Columns[i], s
+		case s.Rows() == 0 && (len(t.blocks) > 0 || p.index < 0):
+			p.index = allNull
+		case p.index < 0 && s.Sparse, p.index >= 0 && s.Columns[p.index].OnlyNulls && typed:
+			p.index, p.HasNulls = allNull, true
+		case p.index < 0:
+			return format.Unsupportedf("%s does not have it", s.Path)
+		case s.Columns[p.index].Skipped != "":
+			return format.Unsupportedf("%s: %s", s.Path, s.Columns[p.index].Skipped)
+		default:
+			p.Column = s.Columns[p.index]
+		}
+		c.parts = append(c.parts, p)
+	}
+	return nil
+}
+
+// merge describes a column for all shards. Types that differ give way to one that holds both.
+func (t *Table) merge(c *column, pinned bool) (Column, error) {
+	first := slices.IndexFunc(c.parts, func(p part) bool { return p.index != allNull })
+	if first < 0 {
+		return Column{}, format.Unsupportedf("only an empty shard has it")
+	}
+	merged, mixed := c.parts[first].Column, ""
+	for i, own := range c.parts {
+		merged.HasNulls = merged.HasNulls || own.HasNulls
+		if own.index == allNull {
 			continue
 		}
-		own := s.Columns[i]
+		here, there := t.shards[first].Path, t.shards[i].Path
 		if own.Kind != merged.Kind || !slices.Equal(own.Shape, merged.Shape) {
-			return merged, format.Unsupportedf("it holds %v%v in %s, but %v%v in %s", merged.Kind, merged.Shape, first.Path, own.Kind, own.Shape, s.Path)
+			return merged, format.Unsupportedf("it holds %v%v in %s, but %v%v in %s", merged.Kind, merged.Shape, here, own.Kind, own.Shape, there)
 		}
-		if own.DType != merged.DType && mixed == "" {
-			mixed = fmt.Sprintf("%v in %s and %v in %s", merged.DType, first.Path, own.DType, s.Path)
+		if own.DType != merged.DType && mixed == "" && own.Kind < Text {
+			mixed = fmt.Sprintf("%v in %s and %v in %s", merged.DType, here, own.DType, there)
 		}
 		merged.DType, merged.Uncounted = commonType(merged.DType, own.DType), merged.Uncounted || own.Uncounted
-		if merged.HasNulls = merged.HasNulls || own.HasNulls; own.Even != merged.Even {
+		if own.Even != merged.Even {
 			merged.Even = 0
+		}
+	}
+	for i := range c.parts {
+		if c.parts[i].index == allNull {
+			c.parts[i].Column = Column{Kind: merged.Kind, DType: merged.DType, Shape: merged.Shape}
 		}
 	}
 	if mixed != "" && !pinned {
@@ -231,119 +266,38 @@ func (t *Table) scan(ctx context.Context, c *column, blocks int, visit func(i in
 
 func (t *Table) readBlock(b *block, c *column, v *Values) error {
 	v.Reset()
-	if err := b.Read(c.within[b.shard], v); err != nil {
+	p := &c.parts[b.shard]
+	if p.index == allNull {
+		v.fillWithNulls(p.Column, b.Rows)
+		return nil
+	}
+	if err := b.Read(p.index, v); err != nil {
 		return fmt.Errorf("%s: %w", t.shards[b.shard].Path, err)
 	}
+	if p.quoted {
+		*v = v.asNumbers(p.DType)
+	}
 	return nil
 }
 
-// findClasses sorts the labels of all shards, so that every process gives each the same number.
-func (t *Table) findClasses(ctx context.Context, c *column, classes []string, asked bool) error {
-	most := mostClasses
-	if !asked && !labelName.MatchString(c.Name) {
-		most = min(usualClasses, t.Len()/repeatsAClass)
+// sizeOf returns about the bytes that reading a column takes, or 0 if it is in memory.
+func (b *block) sizeOf(c *column) int {
+	if p := &c.parts[b.shard]; p.index != allNull {
+		return b.Size(p.index)
 	}
-	if len(classes) == 0 {
-		seen := map[string]bool{}
-		err := t.scan(ctx, c, len(t.blocks), func(_ int, v *Values) error {
-			for i := range v.Ends {
-				if label := v.Row(i); len(label) > longestClass {
-					return format.Unsupportedf("it holds text of %d bytes, and a label may have %d", len(label), longestClass)
-				} else if len(label) > 0 && !seen[string(label)] {
-					seen[string(label)] = true
-				}
-				if len(seen) > most {
-					return format.Unsupportedf("it holds text with more than %d distinct values, which is not taken for labels", most)
-				}
-			}
-			return nil
-		})
-		if classes = slices.Sorted(maps.Keys(seen)); err != nil {
-			return err
-		}
-	}
-	c.codes = make(map[string]int64, len(classes))
-	for i, class := range classes {
-		if _, repeated := c.codes[class]; repeated {
-			return format.Unsupportedf("the class %q is given twice", class)
-		}
-		c.codes[class] = int64(i)
-	}
-	t.Classes[c.Name] = classes
-	return nil
-}
-
-func (t *Table) findDecoder(c *column, decoder Decoder) (err error) {
-	const tries = 16 // the first may be a bad sample
-	var v Values
-	if decoder == nil || len(t.blocks) == 0 {
-		return format.Unsupportedf("it holds raw bytes; images.Decode reads them if they are images")
-	}
-	if err := t.readBlock(t.blocks[0], c, &v); err != nil {
-		return err
-	}
-	for i := range min(tries, len(v.Ends)) {
-		var field Field
-		if field, c.decode, err = decoder(v.Row(i)); err == nil {
-			c.DType, c.Shape = field.DType, field.Shape
-			return nil
-		}
-	}
-	return format.Unsupportedf("%v", err)
-}
-
-// findLengths tells lists of one length, which are a plain tensor, from ragged ones. If the
-// counts of all blocks fit one length, it reads only the first, and Read checks the others.
-func (t *Table) findLengths(ctx context.Context, c *column, merged Column, ragged, pinned bool, limit int) error {
-	lengths, nulls, nesting := make([]int, t.Len()), false, []int(nil)
-	visit := func(i int, v *Values) error {
-		width := t.shards[t.blocks[i].shard].Columns[c.within[t.blocks[i].shard]].DType.Size()
-		for row := range v.Ends {
-			lengths[t.starts[i]+row] = len(v.Row(row)) / width
-		}
-		if nulls = nulls || len(v.Nulls) > 0; i == 0 {
-			nesting = slices.Clone(v.Nesting)
-		}
-		return nil
-	}
-	even := func(lengths []int) bool { return len(lengths) == 0 || slices.Min(lengths) == slices.Max(lengths) }
-	read := min(len(t.blocks), 1)
-	err := t.scan(ctx, c, read, visit)
-	if err == nil && read > 0 && (ragged || merged.HasNulls || merged.Uncounted && !c.DType.IsFloat() || merged.Even != lengths[0] || !even(lengths[:t.starts[1]])) {
-		read, err = len(t.blocks), t.scan(ctx, c, len(t.blocks), visit)
-	}
-	if lengths = lengths[:t.starts[read]]; nulls && !pinned && !c.DType.IsFloat() {
-		t.widenForNulls(c)
-	}
-	longest := slices.Max(append(lengths[:len(lengths):len(lengths)], 0))
-	switch {
-	case err != nil:
-		return err
-	case even(lengths) && !ragged:
-		c.Shape = map[bool][]int{true: nesting, false: {longest}}[len(nesting) > 1]
-		return nil
-	case len(nesting) > 1:
-		return format.Unsupportedf("it holds lists of lists that differ in length")
-	case limit > 0:
-		longest = min(longest, limit)
-	}
-	if longest > mostRowBytes/c.DType.Size() {
-		return format.Unsupportedf("its longest list, of %d, is past the limit of %d MiB; the option Sequences cuts it short", longest, mostRowBytes>>20)
-	}
-	for i := range lengths {
-		lengths[i] = min(lengths[i], longest)
-	}
-	c.ragged, c.Shape, t.Lengths[c.Name] = true, []int{longest}, lengths
-	return nil
+	return 0
 }
 
 // Resident returns the tensors of each shard, if they are the fields as they stand.
 func (t *Table) Resident() (shards [][]tensor.Tensor) {
 	for _, s := range t.shards {
+		if s.Rows() == 0 {
+			continue
+		}
 		var tensors []tensor.Tensor
 		for _, c := range t.columns {
 			whole, ok := s.Tensors[c.Name]
-			if !ok || c.kind != Numbers || whole.DType() != c.DType {
+			if !ok || c.kind != Numbers || whole.DType() != c.DType || !slices.Equal(whole.Shape()[1:], c.Shape) {
 				return nil
 			}
 			tensors = append(tensors, whole)
@@ -351,8 +305,4 @@ func (t *Table) Resident() (shards [][]tensor.Tensor) {
 		shards = append(shards, tensors)
 	}
 	return shards
-}
-
-func excerpt(text []byte) string {
-	return fmt.Sprintf("%.40q", charset.UTF8(bytes.Clone(text[:min(len(text), 160)])))
 }

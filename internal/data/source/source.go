@@ -1,7 +1,7 @@
 // Package source reads the shards of one data set as samples, whatever their format.
 //
 // A format describes each shard's columns and blocks (this file). Open settles one field for each column
-// from all shards together: its type, its classes, its longest sequence (schema.go). A block is then
+// from all shards together: its type, its classes, its longest sequence (schema.go, and a file for each kind). A block is then
 // decoded when it is first needed, and kept in a bounded cache (cache.go), from which Read gathers rows (read.go).
 package source
 
@@ -13,6 +13,9 @@ import (
 
 // LengthSuffix ends the name of the field that holds a ragged field's lengths.
 const LengthSuffix = "_length"
+
+// Unlabelled is the class of a sample that has none.
+const Unlabelled = -1
 
 // Kind is what one row of a column holds.
 type Kind int
@@ -32,8 +35,18 @@ type Column struct {
 	Name     string
 	Kind     Kind
 	DType    tensor.DType
-	Shape    []int // of a row of Numbers
+	Shape    []int // of a row of Numbers, or of Lists that are a flattened tensor
 	HasNulls bool
+	// OnlyNulls says that no value shows the type, so another shard may.
+	OnlyNulls bool
+	// Classes are the labels in the order that the shard gives them, if it does.
+	Classes []string
+	// Coded Text is stored as numbers of DType, each an index of Classes or Unlabelled.
+	Coded bool
+	// InFiles says that Bytes are the paths of the files that hold them.
+	InFiles bool
+	// Aside, if set, says why it is no field unless the user names it.
+	Aside string
 	// Uncounted says that only the values can tell whether there are nulls.
 	Uncounted bool
 	// Even, if not 0, is the length that all lists would have if they were equally long.
@@ -48,6 +61,8 @@ type Shard struct {
 	Columns []Column
 	Blocks  []Block
 	Notes   []string
+	// Sparse says that a column which it lacks is null.
+	Sparse bool
 	// Tensors, if the shard is in memory or mapped, holds each column of Numbers.
 	Tensors map[string]tensor.Tensor
 	Close   func() error // may be nil
@@ -62,46 +77,6 @@ type Block struct {
 	Read func(column int, v *Values) error
 }
 
-// Values is one column of one block.
-type Values struct {
-	Data []byte
-	// Ends has the end of each row in Data, unless it holds Numbers.
-	Ends []int
-	// Nulls has the index of each missing number, for which Data has a zero.
-	Nulls []int
-	// NullRows has each row without its text or bytes.
-	NullRows []int
-	// Nesting is the shape of the first row, if that holds lists of lists.
-	Nesting []int
-	// Lent says that the memory is the shard's own, and must not be written.
-	Lent bool
-}
-
-// Reset empties v, and keeps its memory.
-func (v *Values) Reset() {
-	if v.Lent {
-		*v = Values{}
-	}
-	*v = Values{Data: v.Data[:0], Ends: v.Ends[:0], Nulls: v.Nulls[:0], NullRows: v.NullRows[:0]}
-}
-
-// Row returns the bytes of one row that has an end.
-func (v *Values) Row(i int) []byte {
-	if i == 0 {
-		return v.Data[:v.Ends[0]]
-	}
-	return v.Data[v.Ends[i-1]:v.Ends[i]]
-}
-
-// InMemory returns a block of values that are already decoded.
-func InMemory(rows int, columns []Values) Block {
-	return Block{Rows: rows, Size: func(int) int { return 0 }, Read: func(column int, v *Values) error {
-		*v = columns[column]
-		v.Lent = true
-		return nil
-	}}
-}
-
 // Field is one tensor of a sample.
 type Field struct {
 	Name  string
@@ -109,9 +84,17 @@ type Field struct {
 	Shape []int
 }
 
-// A Decoder looks at a column's first value. If it knows that kind, it returns the field
-// without its name, and the function that fills it. That may be called from several goroutines.
-type Decoder func(first []byte) (field Field, decode func(dst, data []byte) error, err error)
+// A Decoder looks at some values of a column, the first among them, and says how all are decoded.
+type Decoder func(column string, some [][]byte) (Decoding, error)
+
+// Decoding turns the bytes of a column into a field.
+type Decoding struct {
+	DType tensor.DType
+	Shape []int
+	Note  string
+	// Decode may be called from several goroutines.
+	Decode func(dst, data []byte) error
+}
 
 // Options say how shards are read.
 type Options struct {
@@ -123,9 +106,12 @@ type Options struct {
 
 	// Formats opens the files that have an extension such as ".parquet".
 	Formats map[string]func(ctx context.Context, path string) (*Shard, error)
-	// Folder opens a folder that has no shards.
-	Folder  func(ctx context.Context, dir string) (*Shard, error)
+	// Decoder reads images. Images is what their package keeps between its options, and Decoded are the columns that those name.
 	Decoder Decoder
+	Images  any
+	Decoded []string
+	// OtherSplits opens the shards whose classes the data set shares. It may be nil.
+	OtherSplits func() ([]*Shard, error)
 	// Own is for package dataset's further options.
 	Own any
 }

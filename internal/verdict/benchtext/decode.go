@@ -9,7 +9,8 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/tensorbench/tensorbench/internal/sys/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -24,7 +25,7 @@ func tooLarge(limit int64) error {
 	return fmt.Errorf("the text is larger than the limit of %d MiB", limit>>20)
 }
 
-// decode returns r as UTF-8, whichever way it was saved. A file over the limit is refused unread.
+// decode returns r as UTF-8, if a byte order mark says otherwise. A file over the limit is refused unread.
 func decode(r io.Reader, limit int64) (io.Reader, error) {
 	if file, ok := r.(fs.File); ok {
 		if info, err := file.Stat(); err == nil && info.Size() > limit {
@@ -44,11 +45,10 @@ func decode(r io.Reader, limit int64) (io.Reader, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if enc := charset.Wide(head); enc != nil {
-		return enc.NewDecoder().Reader(in), nil
-	}
+	in = bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	head, _ = in.Peek(sniffBytes) // a failure comes again when the text is read
 	if bytes.Count(head, []byte{0}) > len(head)/16 {
-		return nil, errors.New("this is binary data, not the text that go test -bench or tensorbench prints")
+		return nil, errors.New("this is binary data, not the text that go test -bench or tensorbench prints; if it is, save it as UTF-8")
 	}
 	return in, nil
 }

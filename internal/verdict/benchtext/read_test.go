@@ -15,7 +15,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 )
 
 const clean = "goos: linux\npkg: example.com/a\ncpu: Some CPU\n" +
@@ -75,29 +74,28 @@ func TestEveryFormGivesTheCleanResult(t *testing.T) {
 	_ = zw.Close()
 	want := []string{"example.com/a BenchmarkA/é-2 sec/op [2 4]", "example.com/a BenchmarkA/é-2 B/s [0 3e+06]"}
 	for name, text := range map[string]string{
-		"clean":            clean,
-		"byte order mark":  "\ufeff" + clean,
-		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
-		"no last newline":  strings.TrimSpace(clean),
-		"UTF-16":           encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
-		"bare UTF-16":      encode(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
-		"UTF-32":           encode(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)),
-		"gzip":             zipped.String(),
-		"spaces for tabs":  strings.ReplaceAll(clean, "\t", "\u00a0 "),
-		"colours":          prefixed(clean, "\x1b[0K\x1b[32;1m"),
-		"GitHub":           prefixed(clean, "bench\tRun go test\t2026-01-05T09:00:00.1234000Z "),
-		"GitLab":           prefixed(clean, "2026-01-05T09:00:00.123456Z 01O "),
-		"unknown prefix":   prefixed(clean, "#12 N.5 [bench] | "),
-		"quoted":           prefixed(clean, "> "),
-		"json":             asEvents(clean),
-		"test2json":        strings.ReplaceAll(asEvents(clean), `"Package":"example.com/a",`, ""),
-		"json in a CI log": prefixed(asEvents(clean), "[09:00:00] "),
-		"verbose":          strings.Replace(clean, "BenchmarkA/", "BenchmarkA\nBenchmarkA/é\n    a_test.go:3: BenchmarkOld 1 5 ns/op\nBenchmarkA/", 1),
-		"print in a line":  strings.ReplaceAll(clean, "-2 \t", "-2 \t2026/01/05 09:00:00 opened\npkg: fake\npanic: not really\n"),
-		"print, no end":    strings.ReplaceAll(clean, "-2 \t", "-2 \t3 rows"),
-		"print, verbose":   strings.ReplaceAll(clean, "BenchmarkA/", "doneBenchmarkA/"),
-		"huge print":       strings.ReplaceAll(clean, "-2 \t", "-2 \t"+strings.Repeat("x", 1<<20)),
-		"look-alikes":      "Benchmarking 5 things\nBenchmarkSetup took 3 s\nUnit tests first\n{\"Action\":\"login\"}\n" + clean,
+		"clean":              clean,
+		"byte order mark":    "\ufeff" + clean,
+		"CR":                 strings.ReplaceAll(clean, "\n", "\r"),
+		"no last newline":    strings.TrimSpace(clean),
+		"UTF-16":             encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
+		"UTF-16, big-endian": encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
+		"gzip":               zipped.String(),
+		"spaces for tabs":    strings.ReplaceAll(clean, "\t", "\u00a0 "),
+		"colours":            prefixed(clean, "\x1b[0K\x1b[32;1m"),
+		"GitHub":             prefixed(clean, "bench\tRun go test\t2026-01-05T09:00:00.1234000Z "),
+		"GitLab":             prefixed(clean, "2026-01-05T09:00:00.123456Z 01O "),
+		"unknown prefix":     prefixed(clean, "#12 N.5 [bench] | "),
+		"quoted":             prefixed(clean, "> "),
+		"json":               asEvents(clean),
+		"test2json":          strings.ReplaceAll(asEvents(clean), `"Package":"example.com/a",`, ""),
+		"json in a CI log":   prefixed(asEvents(clean), "[09:00:00] "),
+		"verbose":            strings.Replace(clean, "BenchmarkA/", "BenchmarkA\nBenchmarkA/é\n    a_test.go:3: BenchmarkOld 1 5 ns/op\nBenchmarkA/", 1),
+		"print in a line":    strings.ReplaceAll(clean, "-2 \t", "-2 \t2026/01/05 09:00:00 opened\npkg: fake\npanic: not really\n"),
+		"print, no end":      strings.ReplaceAll(clean, "-2 \t", "-2 \t3 rows"),
+		"print, verbose":     strings.ReplaceAll(clean, "BenchmarkA/", "doneBenchmarkA/"),
+		"huge print":         strings.ReplaceAll(clean, "-2 \t", "-2 \t"+strings.Repeat("x", 1<<20)),
+		"look-alikes":        "Benchmarking 5 things\nBenchmarkSetup took 3 s\nUnit tests first\n{\"Action\":\"login\"}\n" + clean,
 	} {
 		t.Run(name, func(t *testing.T) {
 			if diff := cmp.Diff(want, describe(t, text)); diff != "" {

@@ -12,10 +12,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
-	"github.com/tensorbench/tensorbench/internal/sys/charset"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
 
@@ -52,8 +55,14 @@ func parse(path string, data []byte) (*Policy, error) {
 	if len(data) > maxFileBytes {
 		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", path, maxFileBytes>>20)
 	}
+	if !utf8.Valid(data) {
+		data, _, _ = transform.Bytes(unicode.BOMOverride(charmap.Windows1252.NewDecoder()), data) // it replaces what it cannot decode
+	}
+	if bytes.IndexByte(data, 0) >= 0 {
+		return nil, fmt.Errorf("%s:1: this is not text; if it is, save it as UTF-8", path)
+	}
 	// Text that is copied from a web page has no-break spaces.
-	data = bytes.ReplaceAll(charset.UTF8(charset.Narrow(data)), []byte("\u00a0"), []byte(" "))
+	data = bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" "))
 	var doc, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	err := decoder.Decode(&doc)

@@ -161,8 +161,8 @@ func TestFormsThatPeopleSave(t *testing.T) {
 		return saved
 	}
 	for _, saved := range []string{
-		"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r"), "---\n" + text + "...\n", text + "\x1a", strings.ReplaceAll(text, " ", "\u00a0"),
-		encode(charmap.Windows1252), encode(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
+		"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r"), "---\n" + text + "...\n", strings.ReplaceAll(text, " ", "\u00a0"),
+		encode(charmap.Windows1252), encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
 	} {
 		if p, err := parse("p", []byte(saved)); err != nil || p.Threshold(pkg, "BenchmarkA", "gc-sec/op", 0) != 0.07 {
 			t.Errorf("%q: got %+v, %v", saved, p, err)

@@ -10,33 +10,13 @@ import (
 	"strconv"
 
 	"github.com/tensorbench/tensorbench/dataset"
+	"github.com/tensorbench/tensorbench/internal/analysis/census"
 	"github.com/tensorbench/tensorbench/internal/view/table"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
-// Data writes what a file holds. The statistics read every element.
-func Data(ctx context.Context, w io.Writer, file *dataset.File, withStats bool, format Format) error {
-	r, err := inspectData(ctx, file, withStats)
-	if err != nil {
-		return err
-	}
-	if format == JSON {
-		return writeJSON(w, r)
-	}
-	p := &page{format: format}
-	p.paragraph(fmt.Sprintf("%s (%s)", r.File, r.Format))
-	if len(r.Tensors) == 0 {
-		p.paragraph("no tensors")
-	}
-	for _, t := range r.tables() {
-		if len(t.Rows) > 0 {
-			p.table("", t)
-		}
-	}
-	return p.writeTo(w)
-}
-
-type dataReport struct {
+// Data is what data inspect shows: the tensors of a file, the splits of a data set, or both.
+type Data struct {
 	Schema   int               `json:"schema"`
 	File     string            `json:"file"`
 	Format   string            `json:"format"`
@@ -44,6 +24,30 @@ type dataReport struct {
 	Skipped  []dataSkipped     `json:"skipped"`
 	Notes    []string          `json:"notes"`
 	Metadata map[string]string `json:"metadata,omitempty"`
+	Splits   []census.Split    `json:"splits,omitempty"`
+}
+
+const dataSet = "data set"
+
+// NewData returns a report that has nothing yet.
+func NewData(path string) *Data {
+	return &Data{Schema: schema, File: path, Format: dataSet, Tensors: []dataTensor{}, Skipped: []dataSkipped{}, Notes: []string{}}
+}
+
+// Write writes it as text, Markdown or JSON.
+func (r *Data) Write(w io.Writer, format Format) error {
+	if format == JSON {
+		return writeJSON(w, r)
+	}
+	p := &page{format: format}
+	p.paragraph(fmt.Sprintf("%s (%s)", r.File, r.Format))
+	if len(r.Tensors) == 0 && len(r.Splits) == 0 {
+		p.paragraph("no tensors")
+	}
+	for _, t := range r.tables() {
+		p.table("", t)
+	}
+	return p.writeTo(w)
 }
 
 type dataTensor struct {
@@ -68,25 +72,23 @@ type dataStats struct {
 	Inf  int      `json:"inf"`
 }
 
-func inspectData(ctx context.Context, file *dataset.File, withStats bool) (*dataReport, error) {
-	report := &dataReport{
-		Schema: schema, File: file.Path, Format: file.Format, Metadata: file.Metadata,
-		Tensors: []dataTensor{}, Skipped: []dataSkipped{}, Notes: append([]string{}, file.Notes...),
-	}
+// AddFile adds what a file holds. The statistics read every element.
+func (r *Data) AddFile(ctx context.Context, file *dataset.File, withStats bool) error {
+	r.File, r.Format, r.Metadata, r.Notes = file.Path, file.Format, file.Metadata, append(r.Notes, file.Notes...)
 	for _, c := range file.Columns {
 		t := dataTensor{Name: c.Name, DType: c.Tensor.DType().String(), Shape: c.Tensor.Shape(), Bytes: len(c.Tensor.Bytes())}
 		if withStats {
 			var err error
 			if t.Stats, err = summarizeTensor(ctx, c.Tensor); err != nil {
-				return nil, err
+				return err
 			}
 		}
-		report.Tensors = append(report.Tensors, t)
+		r.Tensors = append(r.Tensors, t)
 	}
 	for _, s := range file.Skipped {
-		report.Skipped = append(report.Skipped, dataSkipped(s))
+		r.Skipped = append(r.Skipped, dataSkipped(s))
 	}
-	return report, nil
+	return nil
 }
 
 func summarizeTensor(ctx context.Context, t tensor.Tensor) (*dataStats, error) {
@@ -120,7 +122,24 @@ func summarizeTensor(ctx context.Context, t tensor.Tensor) (*dataStats, error) {
 	return stats, nil
 }
 
-func (r *dataReport) tables() []*table.Table {
+func (r *Data) tables() []*table.Table {
+	tables := r.fileTables()
+	if len(r.Splits) > 0 && (r.Format == dataSet || r.isMoreThanItsTensors()) {
+		tables = splitTables(r.Splits)
+		if len(r.Tensors) > 0 {
+			tables = slices.Insert(tables, 2, r.fileTables()[0])
+		}
+	}
+	return slices.DeleteFunc(tables, func(t *table.Table) bool { return len(t.Rows) == 0 })
+}
+
+// isMoreThanItsTensors reports whether a file, as a data set, has classes or further fields.
+func (r *Data) isMoreThanItsTensors() bool {
+	fields := r.Splits[0].Fields
+	return len(fields) > len(r.Tensors) || slices.ContainsFunc(fields, func(f census.Field) bool { return len(f.Classes) > 0 })
+}
+
+func (r *Data) fileTables() []*table.Table {
 	tensors := &table.Table{Header: []string{"tensor", "type", "shape", "bytes"}, Right: []int{3, 4, 5, 6, 7, 8}}
 	if len(r.Tensors) > 0 && r.Tensors[0].Stats != nil {
 		tensors.Header = append(tensors.Header, "min", "mean", "max", "NaN", "Inf")

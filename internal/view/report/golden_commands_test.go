@@ -106,7 +106,10 @@ func TestViewsOfTheOtherCommands(t *testing.T) {
 		"ckpt-diff": func(w io.Writer, f Format) error {
 			return CheckpointDiff(w, 1, 3, checkpointer.Diff{Distance: 0.5, Layers: []checkpointer.LayerDiff{{Name: "w", Change: checkpointer.Changed, Distance: 0.5}}}, f)
 		},
-		"data-inspect": func(w io.Writer, f Format) error { return Data(t.Context(), w, table, true, f) },
+		"data-inspect": func(w io.Writer, f Format) error {
+			data := NewData(table.Path)
+			return errors.Join(data.AddFile(t.Context(), table, true), data.Write(w, f))
+		},
 		"data-bench": func(w io.Writer, f Format) error {
 			return Loading(w, &loading.Report{
 				Schema: 1, Path: "shards", Files: 2, Samples: 1000, Fields: []string{"x"}, Types: []string{"x float32 [8]"}, Open: 0.002, Best: setting, Limit: "decoding",
