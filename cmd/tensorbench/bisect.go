@@ -76,7 +76,7 @@ It exits with 0 if it names a commit, and with 2 if it cannot.`,
 	flags.StringVar(&bad, "bad", "HEAD", "a `revision` that has it")
 	flags.StringVar(&opts.Unit, "unit", "", "follow this `unit`, such as sec/op, allocs/op or peak-B (default: instructions/op with --instructions, else whichever regressed most)")
 	completeRevisions(cmd, "good", "bad")
-	completeFlag(cmd, "unit", append([]string{rule.Time, rule.Instructions, "B/op", "allocs/op"}, rule.MemoryPassUnits()...)...)
+	completeFlag(cmd, "unit", append([]string{rule.Time, rule.Instructions, "B/op", "allocs/op", rule.Size, rule.InitTime, rule.InitBytes}, rule.MemoryPassUnits()...)...)
 	opts.addInstruments(cmd)
 	opts.add(cmd, 15*time.Second)
 	addFormatFlag(cmd, &format)

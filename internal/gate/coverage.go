@@ -16,26 +16,34 @@ import (
 // covered is what benchmarks execute of the change.
 type covered struct{ edited, unmeasured []*plan.Declaration }
 
-// cover traces the reached benchmarks, for a twelfth of the budget's length. Those of other shards count too.
-func (g *gate) cover(ctx context.Context, cases []*plan.Case) (c covered, err error) {
-	if c.edited, err = reach.Recompiled(ctx, g.builder, coverage.Edited(g.snapshot, g.catalog.Code)); err != nil || len(c.edited) == 0 {
-		return c, err
+// executed traces the reached benchmarks, for a twelfth of the budget's length, and says which spans they execute. Those of other shards count too.
+func (g *gate) executed(ctx context.Context, cases []*plan.Case, spans []plan.Span) (map[int]bool, error) {
+	if len(spans) == 0 {
+		return nil, nil
 	}
 	cases = slices.DeleteFunc(slices.Clone(cases), func(c *plan.Case) bool { return c.Reach != plan.Timed || c.First[plan.Head] == nil || c.Failure != "" })
 	length := min(max(g.Budget/12/time.Duration(max(len(cases), 1)), 2*time.Millisecond), 200*time.Millisecond)
-	traced, err := g.tracer.Trace(ctx, plan.Query{Cases: cases, Side: plan.Head, Spans: plan.SpansOf(c.edited), Length: length, Timeout: g.Timeout, UntilFound: true})
+	traced, err := g.tracer.Trace(ctx, plan.Query{Cases: cases, Side: plan.Head, Spans: spans, Length: length, Timeout: g.Timeout, UntilFound: true})
+	executed := map[int]bool{}
+	for _, t := range traced {
+		for _, i := range t.Executed {
+			executed[i] = executed[i] || t.Result != nil
+		}
+	}
+	return executed, err
+}
+
+func (g *gate) cover(ctx context.Context, cases []*plan.Case) (c covered, err error) {
+	if c.edited, err = reach.Recompiled(ctx, g.builder, coverage.Edited(g.snapshot, g.catalog.Code)); err != nil {
+		return c, err
+	}
+	measured, err := g.executed(ctx, cases, plan.SpansOf(c.edited))
 	if errors.Is(err, plan.ErrNoProbes) {
 		g.log.Warn("it is not known which of the %d changed functions were measured: %v", len(c.edited), err)
 		return covered{}, nil
 	}
 	if err != nil {
 		return covered{}, err
-	}
-	measured := map[int]bool{}
-	for _, t := range traced {
-		for _, i := range t.Executed {
-			measured[i] = measured[i] || t.Result != nil
-		}
 	}
 	for i, d := range c.edited {
 		if !measured[i] {

@@ -20,7 +20,9 @@ func (g *gate) equalise(ctx context.Context, cases []*plan.Case) ([]*plan.Case, 
 		}
 		// A try that fails has nothing to warn of.
 		quiet := &plan.Log{Show: g.log.Report}
-		listed, err := catalog.Read(ctx, lent, g.Request, quiet)
+		request := g.Request
+		request.Programs = false
+		listed, err := catalog.Read(ctx, lent, request, quiet)
 		if err != nil {
 			return nil, err
 		}

@@ -2,6 +2,7 @@
 //
 //	snapshot    copies both sides, and lists the files that differ
 //	catalog     finds the modules, the packages and their benchmark functions
+//	programs    builds the programs that the change reaches, for their size and start-up
 //	reach       lists the benchmarks, and finds those that the change gets to
 //	equalwork   gives both sides one version of each benchmark that the change edits
 //	coverage    finds the edited functions that no benchmark executes
@@ -73,17 +74,18 @@ type Outcome struct {
 // gate is what the stages of one run share.
 type gate struct {
 	Options
-	policy    *policy.Policy
-	log       *plan.Log
-	clock     plan.Clock
-	snapshot  *plan.Snapshot
-	catalog   *plan.Catalog
-	builder   *build.Builder
-	tracer    *coverage.Tracer
-	pool      *process.Pool
-	plain     *process.GoTest
-	throttled time.Duration // before the run
-	ignoring  bool          // the policy has left out a benchmark
+	policy      *policy.Policy
+	log         *plan.Log
+	clock       plan.Clock
+	snapshot    *plan.Snapshot
+	catalog     *plan.Catalog
+	builder     *build.Builder
+	tracer      *coverage.Tracer
+	pool        *process.Pool
+	plain       *process.GoTest
+	throttled   time.Duration // before the run
+	ignoring    bool          // the policy has left out a benchmark
+	hasPrograms bool          // it has rows without any benchmark
 }
 
 // Run compares the head with its base. A benchmark that fails is
@@ -91,6 +93,7 @@ type gate struct {
 func Run(ctx context.Context, opts Options) (*Outcome, error) { return run(ctx, opts, snapshot.Take) }
 
 func run(ctx context.Context, opts Options, take snapshotter) (outcome *Outcome, err error) {
+	opts.Programs = opts.Unit == "" || rule.IsOfProgram(opts.Unit)
 	err = open(ctx, opts, take, func(ctx context.Context, g *gate) error {
 		outcome, err = g.decide(ctx)
 		return err
@@ -103,6 +106,11 @@ func (g *gate) decide(ctx context.Context) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
+	programs, err := g.measurePrograms(ctx)
+	if err != nil {
+		return nil, err
+	}
+	g.hasPrograms = len(programs) > 0 || g.Shard != nil && len(g.catalog.Programs) > 0
 	cases, err := g.find(ctx)
 	if err == nil {
 		cases, err = g.equalise(ctx, cases)
@@ -113,6 +121,10 @@ func (g *gate) decide(ctx context.Context) (*Outcome, error) {
 	}
 	if plan.IsLate(ctx) {
 		cases, coverage, err = g.notRun(), covered{}, nil
+	}
+	var dependencies []record.Module
+	if err == nil {
+		dependencies, err = g.dependencies(ctx, cases, programs)
 	}
 	if err != nil {
 		return nil, err
@@ -141,7 +153,8 @@ func (g *gate) decide(ctx context.Context) (*Outcome, error) {
 	g.warnOfMishaps(all)
 	g.warnOfMachine()
 	g.warnOfEditedRules(cases)
-	outcome := &Outcome{g.record(run, all), g.text(findings)}
+	outcome := &Outcome{g.record(run, slices.Concat(all, programs)), g.text(slices.Concat(findings, programs))}
+	outcome.Dependencies = dependencies
 	g.addCoverage(outcome.Record, coverage, tests)
 	return outcome, fullDisk(outcome.Record)
 }
@@ -180,6 +193,7 @@ func open(ctx context.Context, opts Options, take snapshotter, work func(context
 		return err
 	}
 	g.catalog.Benchmarks, g.catalog.Tests = keepFunctions(g.catalog.Benchmarks, g.heeds), keepFunctions(g.catalog.Tests, g.heeds)
+	g.choosePrograms()
 	g.builder = build.New(slices.Concat(g.catalog.Benchmarks, g.catalog.Tests), g.BuildFlags, g.snapshot.Changes)
 	g.pool = process.NewPool(repo.Root, g.TestFlags(), g.builder, g.clock, g.log)
 	g.throttled = proc.Throttled()
@@ -203,7 +217,7 @@ func (g *gate) find(ctx context.Context) ([]*plan.Case, error) {
 	}
 	cases, err := finder.Find(ctx, g.catalog.Benchmarks)
 	cases = slices.DeleteFunc(cases, func(c *plan.Case) bool { return c.Name() != "" && !g.heeds(c.Package.Path, c.Name()) })
-	if err == nil && !g.Tests && !slices.ContainsFunc(cases, func(c *plan.Case) bool { return !c.Broken }) {
+	if err == nil && !g.Tests && !g.hasPrograms && !slices.ContainsFunc(cases, func(c *plan.Case) bool { return !c.Broken }) {
 		err = g.nothingRan()
 	}
 	return cases, err

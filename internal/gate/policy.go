@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
+	"github.com/tensorbench/tensorbench/internal/gate/programs"
 	"github.com/tensorbench/tensorbench/internal/verdict"
 	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 	"github.com/tensorbench/tensorbench/internal/verdict/policy"
@@ -109,6 +110,9 @@ func (g *gate) ruleFor(c *plan.Case, unit string) rule.Rule {
 		r = r.InTest(unit, c.Test.Calls)
 	}
 	if better, named := g.policy.Gates(c.Package.Path, c.Name(), unit); named {
+		if c.Package.Program {
+			r.Floor = rule.Resolution(unit)
+		}
 		if r.Gated = true; better != "" {
 			r.HigherIsBetter = better == "higher"
 		}
@@ -154,6 +158,9 @@ func (g *gate) warnOfEditedRules(cases []*plan.Case) {
 		if c.RuledOut {
 			unlisted = append(unlisted, all[len(all)-1])
 		}
+	}
+	for _, p := range g.catalog.Programs {
+		all = append(all, benchtext.ID{Package: p.Path, Name: programs.NameOf(p)})
 	}
 	whole := len(g.Packages) == 0 || slices.Equal(g.Packages, []string{"./..."})
 	if g.Shard == nil && g.Bench == "." && whole && filepath.Dir(inUse) == filepath.Join(repo.Root, repo.Dir) {

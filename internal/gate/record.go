@@ -27,7 +27,7 @@ import (
 func (g *gate) describeRun(ctx context.Context) (run *record.Run, err error) {
 	trees := g.snapshot.Trees
 	run = &record.Run{Base: trees[plan.Base].Commit, Head: trees[plan.Head].Commit, Time: time.Now().UTC().Truncate(time.Second), Shard: g.Shard, Counter: g.Counter, RuleOut: g.Demand.String()}
-	for _, p := range slices.Concat(g.catalog.Benchmarks, g.catalog.Tests) {
+	for _, p := range slices.Concat(g.catalog.Programs, g.catalog.Benchmarks, g.catalog.Tests) {
 		for side, version := range [2]*string{&run.BaseToolchain, &run.Toolchain} {
 			if t := p.Targets[side]; t != nil && (*version == "" || !p.Nested) {
 				*version = t.Toolchain.Version
@@ -76,7 +76,7 @@ func (g *gate) record(run *record.Run, findings []*finding) *record.Record {
 	procs, units := 0, map[string]benchtext.Unit{}
 	run.Seconds = map[string]float64{}
 	for _, f := range findings {
-		if f.Test == nil {
+		if f.Test == nil && !f.Package.Program {
 			procs = max(procs, g.procs(f.Package))
 		}
 		maps.Copy(units, g.pool.Units(f.Package))
@@ -94,7 +94,7 @@ func (g *gate) record(run *record.Run, findings []*finding) *record.Record {
 				d.Accept, d.Remark = g.policy.Acceptance(f.Package.Path, f.Name(), own[i], own), own[i].Note
 				own[i].Note = joinLines(f.explained[i].Note, own[i].Note, "to reproduce: "+g.reproduce(f.Case, own[i].Unit))
 			}
-			if d.Samples != nil || d.Heap != nil || d.Causes != nil || d.Reasons != nil || d.Declared != nil {
+			if d.Samples != nil || d.Heap != nil || d.Causes != nil || d.Reasons != nil || d.Declared != nil || d.Sizes != nil {
 				details = append(details, d)
 			}
 		}

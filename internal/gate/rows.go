@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tensorbench/tensorbench/internal/gate/bench/startup"
 	"github.com/tensorbench/tensorbench/internal/gate/explain"
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/verdict"
@@ -23,7 +24,8 @@ type finding struct {
 	printed      string // its name, with the -N suffix
 	failure      string
 	timing       *plan.Evidence
-	counted      *plan.Evidence // nil unless counts have left profiles
+	counted      *plan.Evidence   // nil unless counts have left profiles
+	startup      *startup.Subject // of a program whose start-up was timed
 	spent, wants time.Duration
 
 	readings  []plan.Reading
@@ -67,7 +69,7 @@ func (g *gate) judge(cases []*plan.Case, evidence []map[*plan.Case]*plan.Evidenc
 			}
 			f.rows = append(f.rows, row)
 		}
-		if f.Comparable() && f.Reached() && g.Unit == "" && !slices.ContainsFunc(f.readings, func(r plan.Reading) bool { return r.Rule.Gated && !r.Rule.Memory }) {
+		if f.Comparable() && f.Reached() && g.Unit == "" && !f.Package.Program && !slices.ContainsFunc(f.readings, func(r plan.Reading) bool { return r.Rule.Gated && !r.Rule.Memory }) {
 			g.log.Warn("nothing of %s is gated but its allocations: report ns/op, or a unit such as ns/row, rows/s or reads/op", c.Name())
 		}
 		f.explained, findings = make([]explain.Row, len(f.rows)), append(findings, f)
@@ -78,6 +80,9 @@ func (g *gate) judge(cases []*plan.Case, evidence []map[*plan.Case]*plan.Evidenc
 // complete returns a reading for each unit of the case, also for those that no meter has measured.
 func (g *gate) complete(f *finding) (readings []plan.Reading) {
 	whole := verdict.Evidence{Unit: rule.Time, Rule: rule.Rule{Gated: true, RuleOut: g.Demand.Of(g.Thresholds.Other)}}
+	if f.Package.Program {
+		whole.Unit = map[bool]string{true: rule.Size, false: rule.InitTime}[strings.HasPrefix(f.Name(), rule.Program)]
+	}
 	switch {
 	case f.failure != "":
 		whole.Failed, whole.Note = true, f.failure

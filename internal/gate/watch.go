@@ -48,7 +48,7 @@ func Watch(ctx context.Context, opts Options, waiting func(), show func(Turn) er
 	}
 	defer folder.Close()
 	var start, last *state
-	opts.Profiles = ""
+	opts.Profiles, opts.Programs = "", true
 	for edit := 0; ; edit++ {
 		saved, err := repo.UntilSaved(ctx)
 		if err != nil {

@@ -36,6 +36,7 @@ func Merge(parts []Part) (*record.Record, error) {
 	run.Shard, run.Seconds, run.Better, run.Unfinished = nil, map[string]float64{}, map[string]string{}, mergeUnfinished(parts)
 	rows, details := mergeRows(parts)
 	merged := &record.Record{Run: &run, Details: details, ChangedFunctions: parts[0].ChangedFunctions, Unmeasured: mergeUnmeasured(parts)}
+	merged.Dependencies = mergeDependencies(parts)
 	var (
 		warnings []string
 		cpus     []string
@@ -115,6 +116,21 @@ func mergeUnmeasured(parts []Part) []record.Unmeasured {
 			return !slices.ContainsFunc(p.Unmeasured, func(other record.Unmeasured) bool { return other.Place == u.Place })
 		})
 	})
+}
+
+// mergeDependencies counts a module as measured if any shard has measured it. All shards list the same ones.
+func mergeDependencies(parts []Part) []record.Module {
+	merged := slices.Clone(parts[0].Dependencies)
+	for i := range merged {
+		d := &merged[i]
+		for _, p := range parts {
+			if i < len(p.Dependencies) {
+				d.MeasuredBy = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.MeasuredBy, p.Dependencies[i].MeasuredBy))))
+			}
+		}
+		d.Measured = len(d.MeasuredBy) > 0
+	}
+	return merged
 }
 
 // mergeUnfinished returns nil if all shards finished.

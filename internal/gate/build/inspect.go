@@ -35,17 +35,11 @@ func (b *Builder) Inspect(ctx context.Context, t *plan.Target, packages map[stri
 	for dec := json.NewDecoder(bytes.NewReader(out)); err == nil && dec.More(); {
 		var listed struct {
 			ImportPath string
-			Module     struct {
-				plan.Module
-				Replace *plan.Module
-			}
+			Module     *plan.ListedModule
 		}
 		err = dec.Decode(&listed)
-		if r := listed.Module.Replace; r != nil {
-			listed.Module.Version = strings.TrimSpace(strings.TrimPrefix(r.Path, listed.Module.Path) + " " + r.Version)
-		}
-		if path, _, _ := strings.Cut(listed.ImportPath, " ["); listed.Module.Version != "" {
-			found.Modules[path] = listed.Module.Module
+		if path, _, _ := strings.Cut(listed.ImportPath, " ["); listed.Module.Resolved().Version != "" {
+			found.Modules[path] = listed.Module.Resolved()
 		}
 	}
 	return found, err

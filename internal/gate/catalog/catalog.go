@@ -27,8 +27,9 @@ type side struct {
 	log     *plan.Log
 	sources sources
 	changes []string
-	// These three are by folder, since a module may be renamed.
-	entries, tests, code map[string]*entry
+	// These are by folder, since a module may be renamed.
+	entries, tests, code, programs map[string]*entry
+	required                       map[string]requirements
 
 	named   map[string]bool // the folder and the path of each package that the patterns match
 	missing []*listed       // patterns that name no package
@@ -41,8 +42,9 @@ type side struct {
 type entry struct {
 	*plan.Target
 	nested  bool
+	program bool // it is built without its tests
 	godebug string
-	inputs  []*listed // the packages of its test binary, but for the standard library
+	inputs  []*listed // the packages of its binary, but for the standard library
 }
 
 // Read lists both sides.
@@ -53,6 +55,7 @@ func Read(ctx context.Context, s *plan.Snapshot, req plan.Request, log *plan.Log
 	for i, tree := range s.Trees {
 		sides[i] = &side{Tree: tree, req: req, repo: s.Repo, log: log, changes: s.Changes, named: map[string]bool{}, broken: map[string]error{}, importers: map[string][]string{}}
 		sides[i].entries, sides[i].tests, sides[i].code = map[string]*entry{}, map[string]*entry{}, map[string]*entry{}
+		sides[i].programs, sides[i].required = map[string]*entry{}, map[string]requirements{}
 		wg.Go(func() { errs[i] = sides[i].read(ctx) })
 	}
 	wg.Wait()
@@ -69,7 +72,19 @@ func Read(ctx context.Context, s *plan.Snapshot, req plan.Request, log *plan.Log
 		Benchmarks: join(sides, func(s *side) map[string]*entry { return s.entries }),
 		Tests:      join(sides, func(s *side) map[string]*entry { return s.tests }),
 		Code:       join(sides, func(s *side) map[string]*entry { return s.code }),
+		Programs:   join(sides, func(s *side) map[string]*entry { return s.programs }),
 		Helpers:    sides[plan.Head].helpers(),
+
+		Dependencies: dependencies(sides),
+	}
+	c.Programs = slices.DeleteFunc(c.Programs, func(p *plan.Package) bool {
+		head := p.Targets[plan.Head]
+		return head == nil || head.Name != "main" && slices.Contains(slices.Collect(maps.Values(c.Helpers)), p.Path)
+	})
+	for _, p := range c.Programs {
+		if p.Program, p.Snapshot = true, s; p.Targets[plan.Base] != nil && p.Targets[plan.Base].Name != p.Targets[plan.Head].Name {
+			p.Targets[plan.Base], p.Total = nil, true
+		}
 	}
 	for _, p := range c.Benchmarks {
 		p.Snapshot = s
@@ -77,7 +92,7 @@ func Read(ctx context.Context, s *plan.Snapshot, req plan.Request, log *plan.Log
 	for _, p := range c.Tests {
 		p.Tests = true
 	}
-	if len(c.Benchmarks) == 0 && !req.Tests {
+	if len(c.Benchmarks)+len(c.Programs) == 0 && !req.Tests {
 		return nil, plan.NoMatch(req.Bench, req.Packages)
 	}
 	return c, nil
@@ -158,6 +173,7 @@ func (s *side) readModule(ctx context.Context, m *module) error {
 			s.Modules[l.Module.Path] = l.Module.Dir
 		}
 	}
+	s.required[s.Relative(m.dir+string(filepath.Separator))] = s.requirementsOf(m.dir, all, byPath)
 	newEntry := func(l *listed, functions []plan.Function) *entry {
 		return &entry{nested: m.nested, Target: &plan.Target{
 			Tree: s.Tree, Toolchain: toolchain, Work: work, Functions: functions,
@@ -181,6 +197,10 @@ func (s *side) readModule(ctx context.Context, m *module) error {
 			continue
 		}
 		s.named[l.ImportPath], s.named[s.Relative(l.Dir)] = true, true
+		if own && s.req.Programs && isProgramOrLibrary(l) {
+			s.programs[key] = newEntry(l, nil)
+			s.programs[key].takeProgram(l, byPath)
+		}
 		benchmarks, tests, broken := testFunctions(l, s.req.Tests)
 		if own && len(tests) > 0 {
 			s.tests[key] = newEntry(l, tests)

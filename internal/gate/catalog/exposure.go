@@ -27,6 +27,9 @@ func exposure(sides [2]*side, entries [2]*entry, changes []string) plan.Exposure
 			// The linker reads libraries, and the compiler a profile, that go list does not name.
 			return usesC && plan.IsNative(name) || path.Ext(name) == ".pgo"
 		})
+	if head.program {
+		return e // its initialisation runs in an empty folder
+	}
 	e.Outside = slices.ContainsFunc(changes, func(name string) bool { return usesC && !isInert(name) || sides[plan.Head].mayUse(head, name) })
 	e.Data = slices.ContainsFunc(changes, func(name string) bool { return !isInert(name) && (usesC || sides[plan.Head].mayUse(head, name)) })
 	return e
@@ -38,7 +41,7 @@ func affected(sides [2]*side, entries [2]*entry, changes []string) map[string]bo
 	for i, e := range entries {
 		signatures[i] = map[string]string{}
 		for n, l := range e.inputs {
-			signatures[i][l.path()] += sides[i].signature(l, n == 0)
+			signatures[i][l.path()] += sides[i].signature(l, n == 0 && !e.program)
 		}
 	}
 	mayBeIncluded := slices.ContainsFunc(changes, func(name string) bool { return plan.IsNative(name) || !isInert(name) })

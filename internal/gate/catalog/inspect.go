@@ -74,3 +74,18 @@ func linkedFrom(path string, flags []string) (libraries []string) {
 	})
 	return libraries
 }
+
+// isProgramOrLibrary is false for a package that only the repository can import, or that has only tests.
+func isProgramOrLibrary(l *listed) bool {
+	isInternal := strings.Contains("/"+l.ImportPath+"/", "/internal/")
+	return len(l.GoFiles)+len(l.CgoFiles) > 0 && !strings.HasSuffix(l.ImportPath, ".test") && (l.Name == "main" || !isInternal)
+}
+
+func (e *entry) takeProgram(own *listed, byPath map[string]*listed) {
+	e.program, e.inputs, e.godebug = true, []*listed{own}, own.DefaultGODEBUG
+	for _, path := range own.Deps {
+		if dep := byPath[path]; dep != nil && !dep.Standard {
+			e.inputs = append(e.inputs, dep)
+		}
+	}
+}

@@ -24,7 +24,7 @@ type listed struct {
 	EmbedFiles, TestEmbedFiles, XTestEmbedFiles          []string
 	EmbedPatterns, TestEmbedPatterns, XTestEmbedPatterns []string
 	CgoCFLAGS, CgoCPPFLAGS, CgoCXXFLAGS, CgoLDFLAGS      []string
-	Module                                               *struct{ Path, Dir, GoVersion string }
+	Module                                               *plan.ListedModule
 	Error                                                *struct{ Err string }
 }
 

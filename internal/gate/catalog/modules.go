@@ -138,7 +138,7 @@ func isPassedOver(name string) bool {
 
 func (s *side) editedModules() (dirs []string) {
 	for _, name := range s.changes {
-		if !strings.HasSuffix(name, ".go") || slices.ContainsFunc(strings.Split(name, "/"), isPassedOver) {
+		if !strings.HasSuffix(name, ".go") && filepath.Base(name) != "go.mod" || slices.ContainsFunc(strings.Split(name, "/"), isPassedOver) {
 			continue
 		}
 		if dir := moduleOf(filepath.Join(s.Root, name)); dir != "" && !slices.Contains(dirs, dir) {

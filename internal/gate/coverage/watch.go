@@ -68,11 +68,25 @@ func newWatch(functions []function, spans []plan.Span) *plan.Watch {
 		if total <= mostPoints {
 			points[i] = append(points[i], inner[i]...)
 		}
+		points[i] = append(points[i], entriesOf(functions, span.Packages)...)
 		if points[i] = append(points[i], w.Addresses[span.Symbol]...); len(points[i]) > 0 {
 			w.Functions, w.Addresses[strconv.Itoa(i)] = append(w.Functions, strconv.Itoa(i)), points[i]
 		}
 	}
 	return w
+}
+
+func entriesOf(functions []function, packages []string) (entries []uint64) {
+	wanted := map[string]bool{}
+	for _, path := range packages {
+		wanted[path] = true
+	}
+	for i := 0; len(wanted) > 0 && i < len(functions); i++ {
+		if wanted[plan.PackageOf(functions[i].name)] {
+			entries = append(entries, functions[i].entry)
+		}
+	}
+	return entries
 }
 
 type place struct {

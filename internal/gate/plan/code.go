@@ -3,7 +3,9 @@ package plan
 import (
 	"context"
 	"errors"
+	"net/url"
 	"runtime"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,8 +19,24 @@ type Catalog struct {
 	Tests []*Package
 	// Code is the named packages and those of the repository that they import. They have no functions.
 	Code []*Package
+	// Programs are the named main packages, and the named libraries that others can import. They are listed only for Request.Programs.
+	Programs []*Package
+	// Dependencies are the modules whose version differs.
+	Dependencies []*Dependency
 	// Helpers maps the folder of each package that only serves tests, from the root, to its import path.
 	Helpers map[string]string
+}
+
+// Dependency is a module on both sides. A version is empty on a side that lacks it.
+type Dependency struct {
+	Module, From, To string
+	// Packages are its own that the head builds, and Users those of the repository that import one, also through other modules.
+	Packages, Users []string
+}
+
+// IsSame reports whether both are one change of version.
+func (d *Dependency) IsSame(other *Dependency) bool {
+	return d.Module == other.Module && d.From == other.From && d.To == other.To
 }
 
 // Span is some lines of a file in one side's copy.
@@ -30,6 +48,19 @@ type Span struct {
 	Callers string
 	// Symbol, if set, names a function of any package instead.
 	Symbol string
+	// Packages, if set, stand for all of their functions.
+	Packages []string
+}
+
+// PackageOf returns the import path in a symbol's name, such as net/http in net/http.(*Server).Serve.
+func PackageOf(symbol string) string {
+	if end := strings.IndexAny(symbol, "[("); end >= 0 {
+		symbol = symbol[:end]
+	}
+	last := strings.LastIndex(symbol, "/") + 1
+	name, _, _ := strings.Cut(symbol[last:], ".")
+	path, _ := url.PathUnescape(symbol[:last] + name) // what is no path matches no package
+	return path
 }
 
 // Declaration is a function of the repository that is not a test's, and was not generated.

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -59,6 +60,22 @@ func Narrow(pattern, function string) string {
 		}
 	}
 	return strings.Join(narrowed, "|")
+}
+
+// Selects reports whether pattern selects a benchmark that has none below it.
+func Selects(pattern, name string) bool {
+	parts := strings.Split(name, "/")
+	return slices.ContainsFunc(splitPattern(pattern), func(levels []string) bool {
+		for i, level := range levels {
+			if i >= len(parts) {
+				return false
+			}
+			if ok, _ := regexp.MatchString(level, parts[i]); !ok {
+				return false
+			}
+		}
+		return true
+	})
 }
 
 // PatternFor selects the benchmark of a row that was measured with that GOMAXPROCS.

@@ -31,6 +31,7 @@ type Request struct {
 	Short      bool
 	TestArgs   []string // for the test binaries
 	Tests      bool     // lets tests stand in for missing benchmarks
+	Programs   bool     // adds the rows of size and start-up
 	BuildFlags []string
 	Sides      [2]Settings
 	Timeout    time.Duration // for one run of one benchmark
@@ -93,6 +94,8 @@ type Package struct {
 	Nested bool
 	// Tests says that its functions are tests and examples.
 	Tests bool
+	// Program says that its one case is its size and its start-up.
+	Program bool
 	// Named says that the user's patterns match it.
 	Named bool
 	Exposure
@@ -174,6 +177,24 @@ type Inspection struct {
 
 // Module is a dependency. The version of a replaced one is that of its replacement.
 type Module struct{ Path, Version string }
+
+// ListedModule is a module as go list prints it.
+type ListedModule struct {
+	Module
+	Dir, GoVersion string
+	Replace        *Module
+}
+
+// Resolved is zero for nil.
+func (m *ListedModule) Resolved() Module {
+	switch {
+	case m == nil:
+		return Module{}
+	case m.Replace == nil:
+		return m.Module
+	}
+	return Module{m.Path, strings.TrimSpace(strings.TrimPrefix(m.Replace.Path, m.Path) + " " + m.Replace.Version)}
+}
 
 // IsNative reports whether a file is C, assembly or the like, or is built from those.
 func IsNative(name string) bool {

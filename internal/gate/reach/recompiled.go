@@ -14,6 +14,24 @@ type Exporter interface {
 	Export(ctx context.Context, t *plan.Target) (plan.Archive, error)
 }
 
+// Comparer returns a function that says whether compiled packages differ, and whether start-up can get to that. It reads each archive once.
+func Comparer() func(archives [2][]plan.Archive) (differs, atStart bool) {
+	reader := new(symbols.Reader)
+	return func(archives [2][]plan.Archive) (differs, atStart bool) {
+		var sides [2][]symbols.Archive
+		for side, all := range archives {
+			for _, a := range all {
+				sides[side] = append(sides[side], symbols.Archive(a))
+			}
+		}
+		diff, err := reader.Compare(sides[plan.Base], sides[plan.Head])
+		if err != nil {
+			return true, true
+		}
+		return !diff.Empty(), diff.Native || diff.Startup || diff.ReachesAtStart()
+	}
+}
+
 // Recompiled leaves out the edited functions that compile to the same code as before. One in doubt stays.
 func Recompiled(ctx context.Context, compiler Exporter, edited []*plan.Declaration) ([]*plan.Declaration, error) {
 	var packages []*plan.Package

@@ -17,8 +17,8 @@ func (r *Row) Proven() bool {
 	case r.proof != nil:
 		return r.Rule.Proves(r.ofLongRuns().Estimate(2 * ofLastLook * ofSteadyState * rule.Alpha))
 	}
-	e, _ := r.screened((1 - ofSteadyState) * ofLastLook)
-	return r.Rule.Proves(e)
+	e, behind := r.screened((1 - ofSteadyState) * ofLastLook)
+	return r.Rule.Proves(r.atSteadyState(e, behind.summary().Relative()))
 }
 
 // Suspect reports whether it looks slower, and has no verdict yet.

@@ -43,6 +43,10 @@ func (r *Row) look(last bool) {
 		r.narrow(last)
 		return
 	}
+	if long := r.samples.long(); r.allocatesNothing(long) {
+		r.settle(rule.Unchanged, stats.Estimate{P: 1, N: len(long)}, long.groups())
+		return
+	}
 	if r.proof == nil {
 		r.confirm(last)
 	}
@@ -51,6 +55,12 @@ func (r *Row) look(last bool) {
 	} else {
 		r.clear(last)
 	}
+}
+
+// allocatesNothing reports whether a count is zero on both sides in the steady state. Its short pairs then show only what a run allocates once.
+func (r *Row) allocatesNothing(long series) bool {
+	counted := long.where(func(s Sample) bool { return s.Base != 0 || s.Head != 0 })
+	return r.Rule.Stray > 0 && r.test.Checked && len(r.samples) >= r.test.Screening && len(long) > 0 && len(counted) == 0
 }
 
 // confirm tests the fresh pairs of a suspect.

@@ -84,7 +84,7 @@ func parse(path string, data []byte) (*Policy, error) {
 			p.fail(value, "version %q is not one that this tensorbench reads: use %s, or upgrade", value.Value, version)
 		}
 	}
-	top := p.mapping(root, "version", "thresholds", "limits", "renames", "removals", "waivers", "coverage", "packages", "ignore", "budget", "instruments", "rule-out", "test-args")
+	top := p.mapping(root, "version", "thresholds", "limits", "renames", "removals", "waivers", "coverage", "packages", "ignore", "budget", "instruments", "rule-out", "test-args", "programs")
 	p.required(top, "version")
 	p.readSettings(top)
 	p.each(top, "thresholds", p.addThreshold, "package", "name", "unit", "threshold", "better")
@@ -231,7 +231,7 @@ func (p *parser) addLimit(f fields) {
 		}
 		return
 	}
-	units := append([]string{"B/op", "allocs/op"}, rule.MemoryPassUnits()...)
+	units := append([]string{"B/op", "allocs/op", rule.Size, rule.InitBytes, rule.ProcessPeak}, rule.MemoryPassUnits()...)
 	if p.required(f, "unit") != "" && !slices.Contains(units, s.unit) {
 		p.fail(f.values["unit"], "a limit's unit is one of %s; time depends on the machine, so it has thresholds only", strings.Join(units, ", "))
 	}

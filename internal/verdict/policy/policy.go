@@ -27,6 +27,8 @@ type Policy struct {
 	removals   []selector
 	waivers    []waiver
 	coverage   []selector
+	programs   []selector // by pkg; empty means all
+	noPrograms bool
 }
 
 // selector picks rows. An empty field picks all, and * stands for any text.
@@ -45,6 +47,18 @@ type threshold struct {
 type limit struct {
 	selector
 	max float64
+}
+
+// picksBenchmark keeps a limit from the rows that could never have its unit.
+func (l limit) picksBenchmark(pkg, name string) bool {
+	function, _, _ := strings.Cut(name, "/")
+	switch {
+	case l.unit == rule.Size && function != rule.Program:
+		return false
+	case rule.IsOfProgram(l.unit) != (function == rule.Program || function == rule.Import):
+		return false
+	}
+	return l.selector.picksBenchmark(pkg, name)
 }
 
 type rename struct{ pkg, from, to string }

@@ -50,6 +50,7 @@ func (p *parser) readSettings(top fields) {
 			p.fail(top.values["rule-out"], "rule-out: %v", err)
 		}
 	}
+	p.readPrograms(top)
 	for _, entry := range p.list(top, "ignore") {
 		f := fields{entry, map[string]*yaml.Node{"name": entry}} // a name alone
 		if entry.Kind != yaml.ScalarNode {

@@ -7,6 +7,15 @@ type Explanation struct {
 	Reasons []Reason    `json:"reasons,omitempty"` // the likeliest first
 	Causes  []Cause     `json:"causes,omitempty"`
 	Flame   *FlameGraph `json:"flame,omitempty"`
+	Sizes   []Size      `json:"sizes,omitempty"` // of a program, whether or not it has regressed
+}
+
+// Size is about how many bytes of a program's file belong to one package.
+type Size struct {
+	Package string `json:"package"`
+	Module  string `json:"module"`
+	Base    int64  `json:"base"`
+	Head    int64  `json:"head"`
 }
 
 // The kinds of Reason.
@@ -19,6 +28,9 @@ const (
 	Wait             = "wait"
 	Dependency       = "dependency"
 	Toolchain        = "toolchain"
+	Import           = "import"
+	Embed            = "embed"
+	Reflection       = "reflection"
 	Growth           = "growth" // of a function that was not edited
 )
 

@@ -20,11 +20,31 @@ type Record struct {
 	// Unmeasured is those of the ChangedFunctions that no benchmark's timed part executes. It is nil unless the gate has run.
 	Unmeasured       []Unmeasured `json:"unmeasured,omitzero"`
 	ChangedFunctions int          `json:"changed_functions,omitempty"`
+	// Dependencies are the modules whose version has changed.
+	Dependencies []Module `json:"dependencies,omitempty"`
 	// Scaling follows from the rows; whoever prints the record fills it in.
 	Scaling []Sweep  `json:"scaling,omitempty"`
 	Run     *Run     `json:"run,omitempty"`
 	Details []Detail `json:"details,omitempty"`
 }
+
+// Module is a dependency on both sides. A version is empty on a side that lacks it.
+type Module struct {
+	Module string `json:"module"`
+	From   string `json:"from"`
+	To     string `json:"to"`
+	// Measured says that something measured executes it, and MeasuredBy says what.
+	Measured   bool     `json:"measured"`
+	MeasuredBy []string `json:"measured_by,omitempty"`
+	// UsedBy are the repository's packages that import it, also through other modules.
+	UsedBy []string `json:"used_by,omitempty"`
+}
+
+// What can execute a dependency.
+const (
+	ByBenchmarks = "benchmarks"
+	ByStartup    = "start-up"
+)
 
 // Unmeasured is an edited function.
 type Unmeasured struct {

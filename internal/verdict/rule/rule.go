@@ -26,6 +26,10 @@ const (
 	// those of the edited code alone, and nobody has said that its speed matters.
 	TestThreshold = 0.5
 	TestAlpha     = 0.01
+
+	// SizeThreshold and InitThreshold, with their floors, leave room for the code of a feature.
+	SizeThreshold = 0.1
+	InitThreshold = 0.25
 )
 
 // The verdicts, in the words of package results. Judge gives the first four.
@@ -59,7 +63,7 @@ type Rule struct {
 	Gated          bool
 	HigherIsBetter bool
 	Threshold      float64 // a share of the base
-	Floor          float64 // in the row's unit; only memory and tests have one
+	Floor          float64 // in the row's unit; only memory, start-up and tests have one
 	Memory         bool
 	// TwoSided calls a row unchanged only if a gain is ruled out too.
 	TwoSided bool
@@ -80,8 +84,13 @@ func DefaultThresholds() Thresholds { return Thresholds{Other: DefaultThreshold,
 
 // Of returns the threshold of a unit. counted says that tensorbench has counted the instructions.
 func (t Thresholds) Of(unit string, counted bool) float64 {
-	if unit == Instructions && counted {
+	switch {
+	case unit == Instructions && counted:
 		return t.Counts
+	case unit == Size:
+		return max(t.Other, SizeThreshold)
+	case IsOfProgram(unit):
+		return max(t.Other, InitThreshold)
 	}
 	return t.Other
 }
@@ -96,7 +105,7 @@ func For(unit string, declared benchtext.Unit, hasTime bool, threshold float64) 
 	switch {
 	case declared.Better != "":
 		r.HigherIsBetter = declared.Better == "higher"
-	case isTimePer(unit):
+	case IsTime(unit):
 	case strings.HasSuffix(unit, "/s"):
 		r.HigherIsBetter = true
 	case !strings.HasSuffix(unit, "/op") && !strings.HasSuffix(unit, "-B"):
@@ -116,12 +125,15 @@ func For(unit string, declared benchtext.Unit, hasTime bool, threshold float64) 
 		r.Floor = 32
 	case LeakedNative:
 		r.Floor = 32
-	case PeakNative, ProcessPeak:
+	case PeakNative, ProcessPeak, Size, InitBytes:
 		r.Floor = 1 << 20
 	case LeakedGoroutines, LeakedFiles:
 		r.Floor = 0.01
 	}
 	r.Memory = r.Floor > 0 || unit == Peak
+	if unit == InitTime {
+		r.Floor = 2e-3
+	}
 	return r
 }
 

@@ -24,11 +24,30 @@ const (
 	// ProcessPeak is the most memory of a program and its children.
 	ProcessPeak = "peak-process-B"
 
+	// Size is that of a program's file. InitTime and InitBytes are what the initialisation of its packages takes and allocates.
+	Size      = "binary-B"
+	InitTime  = "init-sec"
+	InitBytes = "init-B"
+
 	LeakedNative     = "leaked-native-B/op"
 	LeakedBytes      = "leaked-B/op"
 	LeakedGoroutines = "leaked-goroutines/op"
 	LeakedFiles      = "leaked-fds/op"
 )
+
+// The rows of a program, and those of importing a library, have the name of a benchmark below one of these.
+const (
+	Program = "BenchmarkProgram"
+	Import  = "BenchmarkImport"
+)
+
+// IsOfProgram reports whether a unit is one of size or start-up.
+func IsOfProgram(unit string) bool { return unit == Size || unit == InitTime || unit == InitBytes }
+
+// Resolution is the floor of such a unit where the policy gives it a threshold: the least change that can be told from none.
+func Resolution(unit string) float64 {
+	return map[string]float64{Size: 1, InitTime: 0.2e-3, InitBytes: 16 << 10}[unit]
+}
 
 // LeakUnits lists the kinds of leak.
 func LeakUnits() []string { return []string{LeakedBytes, LeakedGoroutines, LeakedFiles, LeakedNative} }
@@ -46,11 +65,12 @@ func Normalise(unit string) string {
 
 // IsCount reports whether a unit counts things or bytes, and so holds no time.
 func IsCount(unit string) bool {
-	return strings.HasSuffix(unit, "/op") && !isTimePer(unit) || strings.HasSuffix(unit, "-B")
+	return strings.HasSuffix(unit, "/op") && !IsTime(unit) || strings.HasSuffix(unit, "-B")
 }
 
-// isTimePer reports whether a unit is time per something, such as sec/row. Normalising converts only ns.
-func isTimePer(unit string) bool {
-	numerator, _, per := strings.Cut(unit, "/")
-	return per && slices.Contains([]string{"sec", "s", "ms", "us", "µs", "μs", "ns"}, numerator)
+// IsTime reports whether a unit is a time, such as ms, p99-sec or sec/row. Normalising converts only ns.
+func IsTime(unit string) bool {
+	numerator, _, _ := strings.Cut(unit, "/")
+	last := numerator[strings.LastIndexAny(numerator, "-_")+1:]
+	return slices.Contains([]string{"sec", "s", "ms", "us", "µs", "μs", "ns"}, last)
 }

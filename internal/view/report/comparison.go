@@ -21,6 +21,7 @@ func Comparison(w io.Writer, c *record.Record, format Format) error {
 	if format == Markdown {
 		p.verdict(c)
 		p.list(findings(c))
+		p.list(dependencies(c, mostListed))
 		p.list(coverage(c, mostListed))
 		p.warnings(c.Warnings)
 	}
@@ -36,6 +37,7 @@ func Comparison(w io.Writer, c *record.Record, format Format) error {
 	if format == Text {
 		p.warnings(c.Warnings)
 		p.list(coverage(c, mostListed))
+		p.list(dependencies(c, mostListed))
 		p.list(findings(c))
 		p.verdict(c)
 	}

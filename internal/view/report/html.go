@@ -52,7 +52,7 @@ func HTML(w io.Writer, p Page) error {
 		}
 		return text
 	}
-	script := asset("dom.js", "chart.js", "address.js", "views.js", "flame.js", "page.js")
+	script := asset("dom.js", "chart.js", "address.js", "views.js", "flame.js", "sizes.js", "page.js")
 	digest := sha256.Sum256([]byte(script))
 	layout, err := template.New("").Parse(asset("page.html"))
 	if err != nil {
@@ -60,7 +60,7 @@ func HTML(w io.Writer, p Page) error {
 	}
 	type finding struct{ Title, Detail string }
 	var list []finding
-	for _, it := range slices.Concat(findings(p.Record), p.notes, coverage(p.Record, len(p.Unmeasured))) {
+	for _, it := range slices.Concat(findings(p.Record), p.notes, dependencies(p.Record, len(p.Dependencies)), coverage(p.Record, len(p.Unmeasured))) {
 		list = append(list, finding{table.Plain(it.title), plainLines(it.detail)})
 	}
 	for _, warning := range p.Warnings {
@@ -141,7 +141,7 @@ func (p Page) trends() map[string]any {
 	}
 	var views []trendView
 	for _, s := range p.History.Series {
-		if s.Unit != rule.Time && s.Unit != rule.Instructions && changes[s.Key] == nil {
+		if s.Unit != rule.Time && s.Unit != rule.Instructions && !rule.IsOfProgram(s.Unit) && changes[s.Key] == nil {
 			continue
 		}
 		v := trendView{Key: s.Key, Changes: changes[s.Key], Lines: map[string][][3]float32{}}

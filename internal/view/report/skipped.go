@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/results"
 )
 
@@ -19,7 +20,7 @@ func unfolded(rows []results.Row) []results.Row { return slices.DeleteFunc(slice
 func foldedLine(rows []results.Row) string {
 	counts, seen := map[results.Evidence]int{}, map[[2]string]bool{}
 	for _, row := range rows {
-		if id := [2]string{row.Package, row.Name}; folded(row) && !seen[id] {
+		if id := [2]string{row.Package, row.Name}; folded(row) && !seen[id] && !rule.IsOfProgram(row.Unit) {
 			seen[id] = true
 			counts[row.Evidence]++
 		}

@@ -24,12 +24,26 @@ const percent = (share) => (share > 0 ? "+" : "") + (100 * share).toFixed(1) + "
 
 function quantity(value, unit = "") {
   const bytes = /^B\/|-B(\/|$)/.test(unit);
-  const symbol = bytes ? "B" : unit.startsWith("sec/") ? "s" : "";
+  const symbol = bytes ? "B" : /(^|-)sec(\/|$)/.test(unit) ? "s" : "";
   const step = bytes ? 1024 : 1000;
   const prefixes = bytes ? ["", "Ki", "Mi", "Gi", "Ti"] : ["", "k", "M", "G", "T"];
   let power = value === 0 ? 0 : Math.min(Math.floor(Math.log(Math.abs(value)) / Math.log(step) + 1e-9), 4);
   power = Math.max(power, symbol === "s" ? -3 : 0);
   return Number((value / step ** power).toPrecision(4)) + (power < 0 ? "mµn"[-power - 1] : prefixes[power]) + symbol;
+}
+
+// oneTabStop lets Tab enter a group once, at the given member or its first. The arrow keys then move within it.
+function oneTabStop(group, start, members = [...group.children]) {
+  const choose = (chosen) => members.forEach((member) => member.setAttribute("tabindex", member === chosen ? 0 : -1));
+  choose(start ?? members[0]);
+  group.onkeydown = (event) => {
+    const at = members.indexOf(event.target);
+    const to = { ArrowRight: at + 1, ArrowDown: at + 1, ArrowLeft: at - 1, ArrowUp: at - 1, Home: 0, End: members.length - 1 }[event.key];
+    if (at < 0 || !members[to]) return;
+    event.preventDefault();
+    choose(members[to]);
+    members[to].focus();
+  };
 }
 
 // paged draws only the first items, which keeps thousands of them quick.

@@ -73,6 +73,5 @@ function flameCard(row) {
   }
 
   draw();
-  const reason = row.detail.reasons?.[0];
-  return fill(card(row, reason && html("p", {}, reason.file && `${reason.file}:${reason.line}: `, reason.text), html("div", { class: "controls" }, search, side), graph, status), { class: "card whole" }, []);
+  return fill(card(row, reasonOf(row), html("div", { class: "controls" }, search, side), graph, status), { class: "card whole" }, []);
 }

@@ -25,6 +25,7 @@ const sections = [
     draw: (workloads) => rooflineView(data.roofline, workloads, orders.roofline),
   },
   { title: "Memory", hint: "The live heap over time, or the memory of a whole program.", items: having("heap"), draw: cards(heapCard) },
+  { title: "Sizes", hint: "Each program by module. Red has grown and blue has shrunk. Click a module for its packages.", items: having("sizes"), draw: cards(sizesCard) },
   { title: "Profiles", hint: "The functions that grew, for the same iterations on both sides.", items: having("causes"), draw: cards(causesCard) },
   {
     title: "Flame graphs", hint: "Callers stand above their callees. Red has grown and blue has shrunk. Click a call to zoom in, and one above it to zoom out.",

@@ -5,6 +5,11 @@ const sides = ["base", "head"];
 const inUnit = (unit, more = {}) => ({ title: unit, label: (value) => quantity(value, unit), bytes: quantity(1, unit) === "1B", ...more });
 const card = (item, ...content) => html("div", { class: "card" }, html("h3", {}, item.name || "(package)"), html("p", { class: "quiet" }, `${item.package} ${item.unit}`), content);
 
+function reasonOf(row) {
+  const reason = row.detail.reasons?.[0];
+  return reason && html("p", {}, reason.file && `${reason.file}:${reason.line}: `, reason.text);
+}
+
 // Sorted samples show the whole distribution, and need no choice of bins.
 function samplesCard(row) {
   const series = sides.map((side, i) => {
@@ -138,6 +143,6 @@ function rowDetail(row) {
   return [
     html("p", { class: "quiet" }, `${row.package}: ` + (row.skipped ?? `${row.cells[0]} to ${row.cells[1]}, interval ${row.cells[3]}, n = ${row.n}`)),
     row.note && html("pre", {}, row.note),
-    html("div", { class: "cards" }, detail.samples && samplesCard(row), detail.heap && heapCard(row), detail.causes && causesCard(row), detail.flame && flameCard(row)),
+    html("div", { class: "cards" }, detail.samples && samplesCard(row), detail.heap && heapCard(row), detail.causes && causesCard(row), detail.flame && flameCard(row), detail.sizes && sizesCard(row)),
   ];
 }
