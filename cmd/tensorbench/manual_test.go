@@ -88,10 +88,14 @@ func TestTheManualsLinksLead(t *testing.T) {
 func TestTheManualsCodeIsTested(t *testing.T) {
 	unindented := strings.NewReplacer("\t", "").Replace
 	tested := unindented(readFile(t, inRepository(t, "docs/code_test.go")))
+	examples, _ := filepath.Glob(inRepository(t, "examples/*/*.go"))
+	for _, example := range examples {
+		tested += unindented(readFile(t, example))
+	}
 	for page, text := range manualPages(t) {
 		for _, block := range blocksOf(text, "go") {
 			if !strings.Contains(tested, unindented(block)) {
-				t.Errorf("%s: docs/code_test.go lacks\n%s", page, block)
+				t.Errorf("%s: docs/code_test.go and the examples lack\n%s", page, block)
 			}
 		}
 		for _, block := range blocksOf(text, "json") {

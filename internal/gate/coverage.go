@@ -21,7 +21,7 @@ func (g *gate) executed(ctx context.Context, cases []*plan.Case, spans []plan.Sp
 	if len(spans) == 0 {
 		return nil, nil
 	}
-	cases = slices.DeleteFunc(slices.Clone(cases), func(c *plan.Case) bool { return c.Reach != plan.Timed || c.First[plan.Head] == nil || c.Failure != "" })
+	cases = timed(cases)
 	length := min(max(g.Budget/12/time.Duration(max(len(cases), 1)), 2*time.Millisecond), 200*time.Millisecond)
 	traced, err := g.tracer.Trace(ctx, plan.Query{Cases: cases, Side: plan.Head, Spans: spans, Length: length, Timeout: g.Timeout, UntilFound: true})
 	executed := map[int]bool{}
@@ -33,6 +33,10 @@ func (g *gate) executed(ctx context.Context, cases []*plan.Case, spans []plan.Sp
 	return executed, err
 }
 
+func timed(cases []*plan.Case) []*plan.Case {
+	return slices.DeleteFunc(slices.Clone(cases), func(c *plan.Case) bool { return c.Reach != plan.Timed || c.First[plan.Head] == nil || c.Failure != "" })
+}
+
 func (g *gate) cover(ctx context.Context, cases []*plan.Case) (c covered, err error) {
 	if c.edited, err = reach.Recompiled(ctx, g.builder, coverage.Edited(g.snapshot, g.catalog.Code)); err != nil {
 		return c, err
@@ -42,11 +46,15 @@ func (g *gate) cover(ctx context.Context, cases []*plan.Case) (c covered, err er
 		g.log.Warn("it is not known which of the %d changed functions were measured: %v", len(c.edited), err)
 		return covered{}, nil
 	}
+	var inCommands []int
+	if err == nil {
+		inCommands, err = g.tracer.InCommands(ctx, g.builder, timed(cases), c.edited, g.Timeout)
+	}
 	if err != nil {
 		return covered{}, err
 	}
 	for i, d := range c.edited {
-		if !measured[i] {
+		if !measured[i] && !slices.Contains(inCommands, i) {
 			c.unmeasured = append(c.unmeasured, d)
 		}
 	}

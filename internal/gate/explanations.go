@@ -22,7 +22,7 @@ func (g *gate) explain(ctx context.Context, findings []*finding) error {
 			if e := f.readings[i].Estimate; row.Verdict == results.Regressed && f.Test != nil {
 				f.explained[i].Note = g.describeTest(f.Test)
 			} else if row.Verdict == results.Regressed && f.timing != nil && g.Profiles != "" {
-				f.explained[i] = explain.Row{Unit: row.Unit, Ratio: math.Max(e.Head/e.Base, e.Base/e.Head)}
+				f.explained[i] = explain.Row{Unit: row.Unit, Ratio: math.Max(e.Head/e.Base, e.Base/e.Head), Growth: e.Head - e.Base}
 				regression.Rows = append(regression.Rows, &f.explained[i])
 			}
 		}

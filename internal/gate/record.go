@@ -20,6 +20,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
 	"github.com/tensorbench/tensorbench/internal/verdict/policy"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/results"
 )
 
@@ -94,7 +95,7 @@ func (g *gate) record(run *record.Run, findings []*finding) *record.Record {
 				d.Accept, d.Remark = g.policy.Acceptance(f.Package.Path, f.Name(), own[i], own), own[i].Note
 				own[i].Note = joinLines(f.explained[i].Note, own[i].Note, "to reproduce: "+g.reproduce(f.Case, own[i].Unit))
 			}
-			if d.Samples != nil || d.Heap != nil || d.Causes != nil || d.Reasons != nil || d.Declared != nil || d.Sizes != nil {
+			if d.Samples != nil || d.Heap != nil || d.Causes != nil || d.Reasons != nil || d.Declared != nil || d.Sizes != nil || d.Latency != nil {
 				details = append(details, d)
 			}
 		}
@@ -135,6 +136,9 @@ func (g *gate) machine() map[string][]string {
 func (g *gate) detail(f *finding, i int, row results.Row) record.Detail {
 	reading := f.readings[i]
 	d := record.Detail{Key: record.KeyOf(row), Explanation: f.explained[i].Explanation, Heap: reading.Heap}
+	if rule.Percentile(row.Unit) == 99 {
+		d.Latency = f.latency
+	}
 	if reading.Rule.Gated {
 		var bases, heads []float64
 		for _, pair := range slices.Concat(reading.Groups...) {

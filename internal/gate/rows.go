@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/verdict"
 	"github.com/tensorbench/tensorbench/internal/verdict/policy"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/results"
 )
@@ -26,6 +28,7 @@ type finding struct {
 	timing       *plan.Evidence
 	counted      *plan.Evidence   // nil unless counts have left profiles
 	startup      *startup.Subject // of a program whose start-up was timed
+	latency      *record.Sides[[2]float64]
 	spent, wants time.Duration
 
 	readings  []plan.Reading
@@ -55,6 +58,7 @@ func (g *gate) judge(cases []*plan.Case, evidence []map[*plan.Case]*plan.Evidenc
 			}
 		}
 		f.readings = g.complete(f)
+		f.takeCurve()
 		if count, time := f.reading(rule.Instructions), f.reading(rule.Time); count != nil && time != nil && !c.Reports(rule.Instructions) {
 			count.Evidence = verdict.Excused(count.Evidence, time.Evidence)
 		}
@@ -105,6 +109,19 @@ func (g *gate) complete(f *finding) (readings []plan.Reading) {
 		return readings
 	}
 	return []plan.Reading{{Evidence: whole}}
+}
+
+// takeCurve moves the percentiles that are only drawn out of the readings.
+func (f *finding) takeCurve() {
+	var curve record.Sides[[2]float64]
+	f.readings = slices.DeleteFunc(f.readings, func(r plan.Reading) bool {
+		digits, drawn := strings.CutPrefix(r.Unit, rule.CurvePrefix)
+		if percentile, err := strconv.ParseFloat(digits, 64); drawn && err == nil && r.Estimate.N > 0 && !r.Added {
+			curve.Base, curve.Head = append(curve.Base, [2]float64{percentile, r.Estimate.Base}), append(curve.Head, [2]float64{percentile, r.Estimate.Head})
+			f.latency = &curve
+		}
+		return drawn
+	})
 }
 
 // reading returns that of a unit, or nil.

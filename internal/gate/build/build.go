@@ -98,14 +98,14 @@ func (b *Builder) goCommand(ctx context.Context, t *plan.Target, one *build, lay
 	return out, err
 }
 
-// Compile returns the archives of the target's test binary, without linking it.
+// Compile returns the archives of the target's binary, without linking it.
 func (b *Builder) Compile(ctx context.Context, t *plan.Target) (archives []plan.Archive, err error) {
 	one, err := b.lock(t)
 	defer one.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}
-	out, err := b.goCommand(ctx, t, one, 0, nil, []string{"list", "-export", "-deps", "-test", "-json=ImportPath,Export,Deps"})
+	out, err := b.goCommand(ctx, t, one, 0, nil, []string{"list", "-export", "-deps", withTests(t), "-json=ImportPath,Export,Deps"})
 	files, deps := map[string]string{}, []string(nil)
 	for dec := json.NewDecoder(bytes.NewReader(out)); err == nil && dec.More(); {
 		var l struct {
@@ -113,8 +113,11 @@ func (b *Builder) Compile(ctx context.Context, t *plan.Target) (archives []plan.
 			Deps               []string
 		}
 		err = dec.Decode(&l)
-		if files[l.ImportPath] = l.Export; l.ImportPath == t.ImportPath+".test" {
+		switch files[l.ImportPath] = l.Export; {
+		case l.ImportPath == t.ImportPath+".test":
 			deps = l.Deps
+		case l.ImportPath == t.ImportPath && t.IsCommand():
+			deps = append(l.Deps, l.ImportPath)
 		}
 	}
 	for _, dep := range deps {
@@ -123,6 +126,8 @@ func (b *Builder) Compile(ctx context.Context, t *plan.Target) (archives []plan.
 	}
 	return archives, err
 }
+
+func withTests(t *plan.Target) string { return fmt.Sprintf("-test=%t", !t.IsCommand()) }
 
 // Export returns the archive of the target's package alone.
 func (b *Builder) Export(ctx context.Context, t *plan.Target) (plan.Archive, error) {
@@ -137,19 +142,10 @@ func (b *Builder) Binary(ctx context.Context, t *plan.Target, layout int) (strin
 	if err != nil || one.binaries[layout] != "" {
 		return one.binaries[layout], err
 	}
-	ldflags := fmt.Sprintf("-ldflags=-w -s=%t -buildid=tensorbench %s", layout > 0, t.Toolchain.LinkFlags)
-	// Functions that start on a cache line keep their loops' alignment wherever they land.
-	if running, _, _ := strings.Cut(t.Toolchain.Version, " "); !version.IsValid(running) || version.Compare(running, "go1.25") >= 0 {
-		ldflags += " -funcalign=64"
-	}
+	ldflags := linkFlags(t, layout)
 	binary := filepath.Join(one.folder, fmt.Sprintf("layout%02d.test", layout))
 	if runtime.GOOS == "windows" {
 		binary += ".exe"
-	}
-	var env []string
-	if layout > 0 {
-		// Little is left to compile, and a link without garbage collection takes a quarter less.
-		env = []string{"GOGC=off", "GOMEMLIMIT=1GiB"}
 	}
 	random := one.random(layout)
 	for again := true; again; again = !t.Unshuffled && hidesTesting(binary) {
@@ -157,12 +153,32 @@ func (b *Builder) Binary(ctx context.Context, t *plan.Target, layout int) (strin
 		if t.Unshuffled {
 			shuffled = ldflags
 		}
-		if _, err := b.goCommand(ctx, t, one, layout, env, []string{"test", "-c", "-o", binary, "-vet=off"}, shuffled); err != nil {
+		if _, err := b.goCommand(ctx, t, one, layout, linkEnv(layout), []string{"test", "-c", "-o", binary, "-vet=off"}, shuffled); err != nil {
 			return "", err
 		}
 	}
+	if err := b.linkCommands(ctx, t.Commands, plan.CommandsOf(binary), layout, ""); err != nil {
+		return "", err
+	}
 	one.binaries[layout] = binary
 	return binary, nil
+}
+
+func linkFlags(t *plan.Target, layout int) string {
+	flags := fmt.Sprintf("-ldflags=-w -s=%t -buildid=tensorbench %s", layout > 0, t.Toolchain.LinkFlags)
+	// Functions that start on a cache line keep their loops' alignment wherever they land.
+	if running, _, _ := strings.Cut(t.Toolchain.Version, " "); !version.IsValid(running) || version.Compare(running, "go1.25") >= 0 {
+		flags += " -funcalign=64"
+	}
+	return flags
+}
+
+// linkEnv turns off garbage collection where little is left to compile. A link then takes a quarter less.
+func linkEnv(layout int) []string {
+	if layout == 0 {
+		return nil
+	}
+	return []string{"GOGC=off", "GOMEMLIMIT=1GiB"}
 }
 
 // Link implements plan.Builder.

@@ -26,7 +26,7 @@ func (b *Builder) Inspect(ctx context.Context, t *plan.Target, packages map[stri
 			}
 		}
 	}
-	args, err := b.arguments(t, one, 0, []string{"list", "-export", "-deps", "-test", "-json=ImportPath,Export,Module"}, flags)
+	args, err := b.arguments(t, one, 0, []string{"list", "-export", "-deps", withTests(t), "-json=ImportPath,Export,Module"}, flags)
 	if err != nil {
 		return found, err
 	}

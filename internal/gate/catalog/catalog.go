@@ -43,8 +43,11 @@ type entry struct {
 	*plan.Target
 	nested  bool
 	program bool // it is built without its tests
-	godebug string
-	inputs  []*listed // the packages of its binary, but for the standard library
+	// commands are the programs that its benchmarks name. It may start others if it spawns, or if some are unnamed.
+	commands        map[string]*entry
+	spawns, unnamed bool
+	godebug         string
+	inputs          []*listed // the packages of its binary, but for the standard library
 }
 
 // Read lists both sides.
@@ -113,6 +116,7 @@ func join(sides [2]*side, of func(*side) map[string]*entry) (packages []*plan.Pa
 		if p.Exposure = exposure(sides, entries, sides[plan.Head].changes); entries[plan.Head] != nil {
 			sides[plan.Head].warnOfIgnoredInputs(entries[plan.Head])
 		}
+		addCommands(sides, entries, p)
 		packages = append(packages, p)
 	}
 	slices.SortStableFunc(packages, func(a, b *plan.Package) int { return cmp.Compare(a.Path, b.Path) })
@@ -175,11 +179,9 @@ func (s *side) readModule(ctx context.Context, m *module) error {
 	}
 	s.required[s.Relative(m.dir+string(filepath.Separator))] = s.requirementsOf(m.dir, all, byPath)
 	newEntry := func(l *listed, functions []plan.Function) *entry {
-		return &entry{nested: m.nested, Target: &plan.Target{
-			Tree: s.Tree, Toolchain: toolchain, Work: work, Functions: functions,
-			Files: l.paths(l.GoFiles, l.CgoFiles, l.SFiles), TestFiles: l.paths(l.TestGoFiles, l.XTestGoFiles),
-			ImportPath: l.ImportPath, Name: l.Name, Dir: l.Dir, ModulePath: l.Module.Path, ModuleDir: l.Module.Dir,
-		}}
+		e := s.newEntry(l, work, toolchain, m.nested)
+		e.Functions = functions
+		return e
 	}
 	for _, l := range all {
 		key, own := s.Relative(l.Dir+string(filepath.Separator)), l.Module != nil && s.owns(l)
@@ -212,11 +214,21 @@ func (s *side) readModule(ctx context.Context, m *module) error {
 			err = fmt.Errorf("package %s is not in this repository, so it has no base revision: name packages such as ./... instead", l.ImportPath)
 		default:
 			s.entries[key] = newEntry(l, benchmarks)
-			err = s.inspect(s.entries[key], l, byPath)
+			if err = s.inspect(s.entries[key], l, byPath); err == nil {
+				err = s.findCommands(ctx, s.entries[key])
+			}
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *side) newEntry(l *listed, work plan.Workplace, toolchain plan.Toolchain, nested bool) *entry {
+	return &entry{nested: nested, Target: &plan.Target{
+		Tree: s.Tree, Toolchain: toolchain, Work: work,
+		Files: l.paths(l.GoFiles, l.CgoFiles, l.SFiles), TestFiles: l.paths(l.TestGoFiles, l.XTestGoFiles),
+		ImportPath: l.ImportPath, Name: l.Name, Dir: l.Dir, ModulePath: l.Module.Path, ModuleDir: l.Module.Dir,
+	}}
 }

@@ -85,6 +85,9 @@ func (s *side) mayUse(e *entry, changed string) bool {
 	}
 	lists, near := false, data || checkout.Within(e.Dir, file)
 	for _, l := range e.inputs {
+		if isHarness(l) {
+			continue
+		}
 		if slices.Contains(l.Imports, "os/exec") {
 			return true
 		}

@@ -28,6 +28,8 @@ type source struct {
 	opens, lists, runs bool
 	// climbs says that it could find its way out of its own folder.
 	climbs bool
+	// program says that it may have a benchmarks.Program, and computesPackage that its Package may be no plain string.
+	program, computesPackage bool
 }
 
 // sources reads each file once, however many test binaries have it.
@@ -36,7 +38,9 @@ type sources map[string]*source
 var (
 	include = regexp.MustCompile(`(?m)^[ \t/]*#[ \t]*(?:include|import|embed)[ \t]*("[^"\n]*"|<[^>\n]*>|\w+)|\.(?:incbin|include)\b`)
 	// knownHeader is one of the package's own folder, which the go command hashes, or one of the system.
-	knownHeader = regexp.MustCompile(`^("[^/]*\.(h|hh|hpp|hxx)"|<[^.]*(\.(h|hh|hpp|hxx))?>)$`)
+	knownHeader  = regexp.MustCompile(`^("[^/]*\.(h|hh|hpp|hxx)"|<[^.]*(\.(h|hh|hpp|hxx))?>)$`)
+	setsPackage  = regexp.MustCompile(`\bPackage\s*[:=]`)
+	namesPackage = regexp.MustCompile(`\bPackage:\s*"[^"]*"\s*[,}]`)
 	// These are names of functions, in the standard library and by custom in others.
 	opening  = regexp.MustCompile(`^(Open|Load|Stat$|Lstat$|Getwd$|ReadInConfig$)|(File|Files|Path|Dir)$`)
 	listing  = regexp.MustCompile(`^(\w*\.(ReadDir|Readdir|Readdirnames|WalkDir|DirFS|OpenRoot|ParseDir|ImportDir|\w*Glob)|(filepath|afero|godirwalk|fastwalk)\.Walk|packages\.Load)$`)
@@ -56,6 +60,8 @@ func (cache *sources) read(path string) *source {
 	}
 	if (*cache)[path] = s; strings.HasSuffix(path, ".go") {
 		s.scan(text)
+		s.program = bytes.Contains(text, []byte(harnessModule+"/benchmarks")) && bytes.Contains(text, []byte("Program"))
+		s.computesPackage = s.program && len(setsPackage.FindAll(text, -1)) > len(namesPackage.FindAll(text, -1))
 	}
 	return s
 }

@@ -13,6 +13,7 @@ import (
 
 // A Compiler builds a test binary's packages again, and has the compiler explain itself for some of them.
 type Compiler interface {
+	plan.Instrumenter
 	Inspect(ctx context.Context, t *plan.Target, packages map[string]bool) (plan.Inspection, error)
 }
 

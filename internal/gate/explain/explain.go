@@ -21,6 +21,8 @@ import (
 const (
 	minProfileTime = time.Second
 	maxProfileTime = 4 * time.Second
+	// mostlyOutside makes up for the time in which a program starts, or a server waits, which gives no samples.
+	mostlyOutside = 3
 )
 
 // Explainer holds what the stage needs.
@@ -34,6 +36,7 @@ type Explainer struct {
 	Folder   string // for the profiles
 
 	diff     *edits.Diff
+	profiled map[*plan.Target]string // the variable for its programs that profile themselves
 	builds   map[*plan.Package]*build
 	ownFiles [2]map[string]string
 }
@@ -46,11 +49,21 @@ type Finding struct {
 	Rows   []*Row
 }
 
+// code returns the package that does its work: a program that it starts and that has changed, or else its own.
+func (f Finding) code() *plan.Package {
+	if i := slices.IndexFunc(f.Package.Commands, (*plan.Package).Exposed); i >= 0 && f.StartsCommand() && f.Package.Commands[i].Targets[plan.Base] != nil {
+		return f.Package.Commands[i]
+	}
+	return f.Package
+}
+
 // Row is a unit in which it has. Explain fills in the rest, unless there is no time or no profile for it.
 type Row struct {
 	Unit string
 	// Ratio is by how many times it has got worse.
 	Ratio float64
+	// Growth is by how much, in its unit.
+	Growth float64
 
 	Note string
 	record.Explanation
@@ -72,6 +85,7 @@ func (x *Explainer) Explain(ctx context.Context, findings []Finding, allowed tim
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(worst(b), worst(a)) })
 	x.builds, x.ownFiles = map[*plan.Package]*build{}, [2]map[string]string{{}, {}}
+	x.profiled = map[*plan.Target]string{}
 	x.diff, err = edits.Read(ctx, [2]string{x.Snapshot.Trees[plan.Base].Root, x.Snapshot.Trees[plan.Head].Root}, x.Snapshot.Changes)
 	if err != nil {
 		return err
@@ -82,7 +96,10 @@ func (x *Explainer) Explain(ctx context.Context, findings []Finding, allowed tim
 		if budget.Left() <= 0 && f.Counts == nil {
 			continue
 		}
-		p := &profiler{Explainer: x, Finding: f, build: x.buildOf(ctx, f.Package), length: each, late: budget.Left() <= 0}
+		p := &profiler{Explainer: x, Finding: f, build: x.buildOf(ctx, f.code()), length: each, late: budget.Left() <= 0}
+		if f.StartsCommand() || f.HasLatency() {
+			p.length *= mostlyOutside
+		}
 		x.Log.Step("profiling %s", f.Name())
 		for _, row := range f.Rows {
 			if budget.Spend(func() { err = p.explain(ctx, row) }); ctx.Err() != nil {

@@ -47,8 +47,8 @@ func (p *profiler) explain(ctx context.Context, row *Row) error {
 	if heap, err := p.costs(ctx, heapObjects); err == nil {
 		c.heap = heap
 	}
-	if isTime(row.Unit) {
-		c.waits = p.waits(ctx, row.Ratio)
+	if isTime(row.Unit) && row.Unit != rule.CPU {
+		c.waits = p.waits(ctx, row)
 	}
 	if !c.Sampled || c.Profiles[plan.Head].Sum(nil) >= fewestSamples {
 		c.causes = c.Causes(maxCauses)

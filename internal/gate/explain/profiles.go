@@ -35,7 +35,7 @@ const maxHeapIterations = 1000
 // sampleTypeOf returns what a profile calls the cost behind a unit, or "" if none shows it.
 func sampleTypeOf(unit string) string {
 	switch {
-	case unit == "B/op":
+	case unit == "B/op" || unit == rule.ProcessPeak:
 		return heapBytes
 	case unit == "allocs/op":
 		return heapObjects
@@ -46,7 +46,7 @@ func sampleTypeOf(unit string) string {
 }
 
 func isTime(unit string) bool {
-	return strings.HasPrefix(unit, "sec/") || strings.HasSuffix(unit, "/s")
+	return rule.IsTime(unit) || strings.HasSuffix(unit, "/s")
 }
 
 // profiler takes each kind of profile of one benchmark once, for all of its rows.
@@ -135,7 +135,7 @@ func save(p *profile.Profile, path string) error {
 
 // run profiles the same iterations on both sides. Waits are profiled one side after the other, since a stop would look like one.
 func (p *profiler) run(ctx context.Context, kind string, r *recording) (err error) {
-	run := worker.Run{Wait: 1, Length: p.length / 2, Method: p.Timing.Method}
+	run := worker.Run{Wait: 1, Length: p.length / 2, Method: p.Timing.Method, Stride: 1}
 	if kind == worker.WaitProfile {
 		run.Length /= 4
 	}
@@ -149,6 +149,12 @@ func (p *profiler) run(ctx context.Context, kind string, r *recording) (err erro
 		env := plan.TimingEnv()
 		if kind == worker.HeapProfile {
 			env = append(env, p.Package.Targets[side].Tree.Debug("memprofilerate=0"))
+		}
+		if p.StartsCommand() {
+			more, err := p.commandEnv(ctx, side, kind, r.files[side])
+			if env = append(env, more...); err != nil {
+				return err
+			}
 		}
 		jobs[side] = plan.Job{Target: p.Package.Targets[side], Env: env, Timeout: p.Timeout, Requests: []worker.Request{{
 			Function: p.Function(side), Pattern: plan.Narrow(p.Bench, p.Function(side)), Runs: map[string]worker.Run{p.Names[side]: run},
@@ -171,7 +177,9 @@ func (p *profiler) run(ctx context.Context, kind string, r *recording) (err erro
 		if result == nil {
 			return errors.New(cmp.Or(plan.FirstLines(outcomes[side].Trouble(), 1), "it gave no result"))
 		}
-		results[side] = result
+		if results[side] = result; p.StartsCommand() {
+			err = joinCommands(r.files[side])
+		}
 	}
 	if err == nil {
 		r.timed = new(lockstep.Reader).Needed(results)

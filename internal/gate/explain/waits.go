@@ -14,6 +14,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/inject/worker"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
 
 // A wait is for one of these. The block profile has the last three.
@@ -31,16 +32,23 @@ type waits struct {
 	*costs
 	holders blame.Profile // the head's mutex profile
 	// needed is the growth that explains half of the slowdown.
-	needed float64
+	needed    float64
+	perSecond bool // an iteration is a window of load
 }
 
 // waits returns nil if they cannot be profiled.
-func (p *profiler) waits(ctx context.Context, ratio float64) *waits {
+func (p *profiler) waits(ctx context.Context, row *Row) *waits {
 	blocked, err := p.costs(ctx, delay)
 	if err != nil {
 		return nil
 	}
-	w := &waits{costs: blocked, needed: float64(blocked.timed[plan.Head]) * (1 - 1/ratio) / 2}
+	w := &waits{costs: blocked, needed: float64(blocked.timed[plan.Head]) * (1 - 1/row.Ratio) / 2}
+	if percentile := rule.Percentile(row.Unit); percentile > 0 {
+		// So many requests must wait that much longer. A window of benchmarks.Load has at least 200.
+		const requests = 200
+		w.needed = row.Growth * float64(time.Second) * (1 - percentile/100) * requests * float64(blocked.iterations) / 2
+	}
+	w.perSecond = p.HasLatency()
 	w.holders, _ = p.read(w.files[plan.Head]+worker.MutexSuffix, plan.Head, delay)
 	for side, file := range w.files {
 		var stays []worker.Stay
@@ -150,7 +158,11 @@ func (c *inquiry) addWaits() {
 		if at.kind == lock {
 			what = c.describeLock(at)
 		}
-		c.add(rank, growth, record.Wait, at.Place, "%s spends %s more an operation %s", blame.Short(at.Function), describeTime(growth/float64(c.waits.iterations)), what)
+		amount := describeTime(growth/float64(c.waits.iterations)) + " more an operation"
+		if c.waits.perSecond {
+			amount = describeTime(growth/c.waits.timed[plan.Head].Seconds()) + " more in each second"
+		}
+		c.add(rank, growth, record.Wait, at.Place, "%s spends %s %s", blame.Short(at.Function), amount, what)
 	}
 }
 

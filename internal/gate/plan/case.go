@@ -11,6 +11,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/inject/worker"
 	"github.com/tensorbench/tensorbench/internal/verdict"
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
+	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 	"github.com/tensorbench/tensorbench/internal/verdict/stats"
 )
 
@@ -98,6 +99,18 @@ func (c *Case) Comparable() bool {
 // Reports reports whether the benchmark itself prints that unit, on either side.
 func (c *Case) Reports(unit string) bool {
 	return slices.ContainsFunc(c.First[:], func(r *Result) bool { return r != nil && slices.Contains(r.Units, unit) })
+}
+
+// StartsCommand reports whether it runs one of the repository's programs, as a command or as a server.
+func (c *Case) StartsCommand() bool {
+	return len(c.Package.Commands) > 0 && c.Reports(rule.ProcessPeak)
+}
+
+// HasLatency reports whether it has a percentile, whose tail any pause would distort.
+func (c *Case) HasLatency() bool {
+	return slices.ContainsFunc(c.First[:], func(r *Result) bool {
+		return r != nil && slices.ContainsFunc(r.Units, func(unit string) bool { return rule.Percentile(unit) > 0 })
+	})
 }
 
 // Reached reports whether it is worth any sampling.

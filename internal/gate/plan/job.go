@@ -25,6 +25,15 @@ type Builder interface {
 	Link(ctx context.Context, p *Package, layout int) error
 }
 
+// An Instrumenter builds the programs that a target's benchmarks start, with some files added or replaced.
+// It returns the variable that makes a job use those.
+type Instrumenter interface {
+	Instrument(ctx context.Context, t *Target, files func(command *Target) map[string]string) (variable string, _ error)
+}
+
+// CommandsOf returns the folder of the programs that go with a test binary.
+func CommandsOf(binary string) string { return binary + ".programs" }
+
 // Workers run benchmarks in processes of their test binaries.
 // A benchmark that fails is part of the Outcome, and no error.
 type Workers interface {

@@ -98,6 +98,9 @@ type Package struct {
 	Program bool
 	// Named says that the user's patterns match it.
 	Named bool
+	// Commands are the programs that its benchmarks start. OnlyCommands says that they start no others.
+	Commands     []*Package
+	OnlyCommands bool
 	Exposure
 }
 
@@ -126,6 +129,7 @@ type Target struct {
 	Functions             []Function // all of its benchmarks, selected or not
 	Files                 []string   // of Go and assembly, without tests
 	TestFiles             []string
+	Commands              []*Target // the programs that its benchmarks start
 	// Overlay replaces files for its build. An empty text removes one.
 	Overlay map[string]string
 	// Unshuffled keeps its functions in their order, so that its layouts differ only in their padding.
@@ -139,6 +143,9 @@ type Target struct {
 	// NeedsPaths says that its code finds files through runtime.Caller, which -trimpath breaks.
 	NeedsPaths bool
 }
+
+// IsCommand reports whether it is built as a program, and not as a test binary.
+func (t *Target) IsCommand() bool { return t.Name == "main" && t.TestFiles == nil }
 
 // Workplace is where the go command runs for a package.
 type Workplace struct {

@@ -16,7 +16,8 @@ func (f *Finder) classify(p *probe, outcome *plan.Outcome, trace *plan.Trace) pl
 		return p.unprobed()
 	}
 	// A child process is not followed, and what is read from a file may be used at any time.
-	outside := p.Outside && (slices.ContainsFunc(trace.Opened, f.isChanged) || trace.Spawned)
+	unknownChild := trace.Spawned && !p.OnlyCommands
+	outside := p.Outside && (unknownChild || slices.ContainsFunc(trace.Opened, f.isChanged) || slices.ContainsFunc(trace.Opened, p.isChangedCommand))
 	if p.opened = p.opened || outside; p.Outside {
 		f.warnOfIgnored(trace.Opened)
 	}

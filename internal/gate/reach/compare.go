@@ -20,6 +20,7 @@ func (f *Finder) compare(ctx context.Context, s *survey) error {
 		}
 	}
 	s.least = plan.Identical
+	f.compareCommands(ctx, s)
 	var base []plan.Archive
 	// A package without probes has test files that do not parse, and its build says why.
 	if len(s.Affected) > 0 || s.Total || f.All || len(s.probes) == 0 {

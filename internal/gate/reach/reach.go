@@ -66,6 +66,8 @@ type survey struct {
 	least  plan.Reach
 	known  *knowledge
 	canary *plan.Archive // nil if nothing was compiled
+	// changedCommands are the import paths of the programs that its benchmarks start, and that differ.
+	changedCommands []string
 	// failsPlainly holds what go test has shown of the base, by name.
 	failsPlainly map[string]bool
 

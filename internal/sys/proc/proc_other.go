@@ -10,6 +10,9 @@ import (
 // Attributes are the default ones, as there are no process groups here.
 func Attributes() *syscall.SysProcAttr { return nil }
 
+// OwnGroup is the default too.
+func OwnGroup() *syscall.SysProcAttr { return nil }
+
 // Kill ends a process.
 func Kill(p *os.Process) { _ = p.Kill() }
 

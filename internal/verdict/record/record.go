@@ -158,6 +158,8 @@ type Detail struct {
 	// Heap is the live heap as the memory pass saw it: [collection, bytes] within
 	// one operation for peak-B, and [operations, bytes] for leaked-B/op.
 	Heap *Sides[[2]float64] `json:"heap,omitempty"`
+	// Latency is [percentile, seconds] under load.
+	Latency *Sides[[2]float64] `json:"latency,omitempty"`
 	Explanation
 	// Remark is what a regressed row's note holds beside its explanation, such as the stack of a leak.
 	Remark string `json:"remark,omitempty"`

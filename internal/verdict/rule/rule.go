@@ -30,6 +30,9 @@ const (
 	// SizeThreshold and InitThreshold, with their floors, leave room for the code of a feature.
 	SizeThreshold = 0.1
 	InitThreshold = 0.25
+	// MedianThreshold and TailThreshold are for percentiles of latency, which the scheduler moves far more than a mean.
+	MedianThreshold = 0.1
+	TailThreshold   = 0.5
 )
 
 // The verdicts, in the words of package results. Judge gives the first four.
@@ -91,6 +94,10 @@ func (t Thresholds) Of(unit string, counted bool) float64 {
 		return max(t.Other, SizeThreshold)
 	case IsOfProgram(unit):
 		return max(t.Other, InitThreshold)
+	case Percentile(unit) >= 90:
+		return max(t.Other, TailThreshold)
+	case Percentile(unit) > 0:
+		return max(t.Other, MedianThreshold)
 	}
 	return t.Other
 }

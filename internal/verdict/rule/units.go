@@ -1,7 +1,9 @@
 package rule
 
 import (
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/perf/benchunit"
@@ -12,6 +14,10 @@ const (
 	Time = "sec/op"
 	// Instructions is the unit of counts.
 	Instructions = "instructions/op"
+	// CPU is the time on all cores that a program or a request takes.
+	CPU = "cpu-sec/op"
+	// CurvePrefix starts the units in which benchmarks.Load gives the gate more percentiles, which it only draws.
+	CurvePrefix = "latency@"
 	// Coverage is that of the row of an edited function that the policy wants measured.
 	Coverage = "coverage"
 	// Peak is the most live heap during one operation.
@@ -66,6 +72,18 @@ func Normalise(unit string) string {
 // IsCount reports whether a unit counts things or bytes, and so holds no time.
 func IsCount(unit string) bool {
 	return strings.HasSuffix(unit, "/op") && !IsTime(unit) || strings.HasSuffix(unit, "-B")
+}
+
+var percentileUnit = regexp.MustCompile(`(?i)(?:^|[-_])p(\d\d)\.?(\d*)[-_]`)
+
+// Percentile returns that of a time such as p50-sec, p99.9-sec or p999-ms, and 0 for any other unit.
+func Percentile(unit string) float64 {
+	match := percentileUnit.FindStringSubmatch(unit)
+	if match == nil || !IsTime(unit) {
+		return 0
+	}
+	percentile, _ := strconv.ParseFloat(match[1]+"."+match[2], 64)
+	return percentile
 }
 
 // IsTime reports whether a unit is a time, such as ms, p99-sec or sec/row. Normalising converts only ns.

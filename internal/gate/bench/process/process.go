@@ -18,6 +18,7 @@ import (
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/inject/memprobe"
 	"github.com/tensorbench/tensorbench/internal/inject/worker"
+	"github.com/tensorbench/tensorbench/internal/sys/launch"
 	"github.com/tensorbench/tensorbench/internal/sys/proc"
 )
 
@@ -70,7 +71,7 @@ func (pool *Pool) start(ctx context.Context, job plan.Job) (_ *process, err erro
 			p.counter, args, err = counter.New(job.Counter, args, filepath.Join(p.folder, "counts"))
 		}
 		if err == nil {
-			err = p.spawn(args, &os.ProcAttr{Dir: cmp.Or(job.Target.RunDir, job.Target.Dir), Env: p.environment(), Files: []*os.File{input, output, output}})
+			err = p.spawn(args, &os.ProcAttr{Dir: cmp.Or(job.Target.RunDir, job.Target.Dir), Env: p.environment(binary), Files: []*os.File{input, output, output}})
 		}
 	}
 	if err != nil {
@@ -83,10 +84,11 @@ func (pool *Pool) start(ctx context.Context, job plan.Job) (_ *process, err erro
 	return p, nil
 }
 
-func (p *process) environment() []string {
+func (p *process) environment(binary string) []string {
 	t := p.launch.Target
 	env := slices.Concat(os.Environ(), t.Tree.Env, t.Work.Env, toolchainVariables(t), []string{
 		"PWD=" + cmp.Or(t.RunDir, t.Dir),
+		launch.FolderVariable + "=" + plan.CommandsOf(binary),
 		// The race detector would otherwise wait a second at each exit.
 		"GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE"),
 		fmt.Sprintf("%s=%d", worker.ServeVariable, os.Getpid()), memprobe.ReportFileVariable + "=" + p.reportFile(),

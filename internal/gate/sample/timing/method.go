@@ -70,6 +70,12 @@ func (s *state) choose(results [2]*plan.Result) {
 	base, head := s.usage[plan.Base], s.usage[plan.Head]
 	paced, sliceable := base.Paced && head.Paced, !s.stopsTimer(plan.Base) && !s.stopsTimer(plan.Head)
 	switch {
+	case s.HasLatency():
+		s.method, s.chosen = worker.Sequential, true
+		return
+	case s.isCommand():
+		s.method, s.chosen = worker.Lockstep, true
+		return
 	case base.Waits || head.Waits:
 		s.method = worker.Sequential
 		s.doubts++
@@ -83,6 +89,9 @@ func (s *state) choose(results [2]*plan.Result) {
 	// The host can take a core for as long as a short run lasts, which looks like a wait.
 	s.chosen = s.doubts > 1 || !base.Waits && !head.Waits
 }
+
+// isCommand reports whether it is a benchmarks.Command. That waits for its program, but leaves nothing running between two iterations.
+func (s *state) isCommand() bool { return s.StartsCommand() && !s.HasLatency() }
 
 // stopsTimer reports whether its timed part is in pieces, which the gate could not find among slices.
 func (s *state) stopsTimer(side int) bool {
@@ -98,7 +107,7 @@ func (s *state) slowest(long bool) float64 {
 }
 
 func (s *state) isConcurrent() bool {
-	return max(s.usage[plan.Base].Cores, s.usage[plan.Head].Cores) > manyCores || s.crew > 1
+	return s.isCommand() || max(s.usage[plan.Base].Cores, s.usage[plan.Head].Cores) > manyCores || s.crew > 1
 }
 
 // runs returns what each side is asked for.
@@ -119,6 +128,9 @@ func (s *state) runs(r sample.Request) [2]worker.Run {
 }
 
 func (s *state) whyNoTurns() string {
+	if s.HasLatency() {
+		return ""
+	}
 	if s.usage[plan.Base].Waits || s.usage[plan.Head].Waits {
 		return "its sides could not take turns, as it waits for something that would go on meanwhile"
 	}

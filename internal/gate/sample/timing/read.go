@@ -94,7 +94,7 @@ func powerOfTime(unit string, now, before *plan.Result) (power float64, known bo
 	switch {
 	case unit == rule.Time && within(value, each(now), printed):
 		return 1, true
-	case rule.IsCount(unit) || value == earlier && !rule.RestatesTime(unit) || !finite(value):
+	case rule.IsCount(unit) || unit == rule.CPU || value == earlier && !rule.RestatesTime(unit) || !finite(value):
 		return 0, true
 	case strings.HasSuffix(unit, "/s"):
 		return -1, within(value*slower, earlier, alike)

@@ -142,7 +142,9 @@ func (m *Meter) Describe(_ context.Context, b *bench.Benchmark, e *plan.Evidence
 	s := m.state(b)
 	e.Paces, e.NeedsSiblings = b.Paces(false), b.Needs.Siblings || s.toll == 0
 	// Hand-overs would show in a profile.
-	e.Method = min(s.method, worker.Sliced)
+	if e.Method = min(s.method, worker.Sliced); s.isCommand() {
+		e.Method = worker.Lockstep // its profile is its program's
+	}
 	for i := range e.Readings {
 		r := &e.Readings[i]
 		if r.Unit == rule.Time && s.chosen && s.method == worker.Sequential {

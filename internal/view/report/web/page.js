@@ -24,6 +24,7 @@ const sections = [
     title: "Roofline", hint: "Each workload as a share of the limit that binds it.", items: data.roofline?.workloads ?? [],
     draw: (workloads) => rooflineView(data.roofline, workloads, orders.roofline),
   },
+  { title: "Latency", hint: "How long requests took under load, by percentile.", items: having("latency"), draw: cards(latencyCard) },
   { title: "Memory", hint: "The live heap over time, or the memory of a whole program.", items: having("heap"), draw: cards(heapCard) },
   { title: "Sizes", hint: "Each program by module. Red has grown and blue has shrunk. Click a module for its packages.", items: having("sizes"), draw: cards(sizesCard) },
   { title: "Profiles", hint: "The functions that grew, for the same iterations on both sides.", items: having("causes"), draw: cards(causesCard) },

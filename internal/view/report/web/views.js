@@ -33,6 +33,16 @@ function heapCard(row) {
     chart({ series, x: { title, label: quantity }, y: inUnit("B/op", { title: "live heap", zero: true }) }));
 }
 
+// The axis counts nines, so that the tail has as much room as the median.
+function latencyCard(row) {
+  const series = sides.map((side, i) => ({
+    name: side, class: `series-${i}`, line: true, dots: true,
+    points: [...row.detail.latency[side]].sort((a, b) => a[0] - b[0]).map(([p, seconds]) => [-Math.log10(1 - p / 100), seconds, `p${p}: ${quantity(seconds, "sec/op")}`]),
+  }));
+  const label = (nines) => "p" + Number((100 * (1 - 10 ** -nines)).toFixed(nines > 1.5 ? 1 : 0));
+  return card(row, chart({ series, x: { title: "percentile", label }, y: inUnit("sec/op", { title: "latency", log: true }) }));
+}
+
 function causesCard(row) {
   const most = Math.max(...row.detail.causes.flatMap((cause) => [cause.base, cause.head]));
   return card(row, row.detail.causes.map((cause) => html("div", {},
@@ -143,6 +153,6 @@ function rowDetail(row) {
   return [
     html("p", { class: "quiet" }, `${row.package}: ` + (row.skipped ?? `${row.cells[0]} to ${row.cells[1]}, interval ${row.cells[3]}, n = ${row.n}`)),
     row.note && html("pre", {}, row.note),
-    html("div", { class: "cards" }, detail.samples && samplesCard(row), detail.heap && heapCard(row), detail.causes && causesCard(row), detail.flame && flameCard(row), detail.sizes && sizesCard(row)),
+    html("div", { class: "cards" }, detail.samples && samplesCard(row), detail.latency && latencyCard(row), detail.heap && heapCard(row), detail.causes && causesCard(row), detail.flame && flameCard(row), detail.sizes && sizesCard(row)),
   ];
 }
