@@ -91,7 +91,7 @@ func (r *Row) verify(last bool) {
 	departure := r.departure()
 	apart := departure > decisive || r.Rule.Stray > 0
 	switch own := r.toBlame().Estimate(rule.Alpha); {
-	case len(long) == 0 && last:
+	case last && (len(long) == 0 || len(long) == 1 && !agree && !apart): // one long pair has no spread to judge by
 		r.settle(rule.Inconclusive, r.proof.Estimate, r.proof.Groups)
 	case len(since) == 0 && !last && r.test.Checked:
 	case r.Rule.Stray > 0 && len(long) < 2 && !last:

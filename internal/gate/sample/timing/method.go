@@ -52,6 +52,10 @@ func (s *state) mustFollowSiblings() bool {
 func (s *state) length(r sample.Request) time.Duration {
 	const outweigh, mostStretch, mostLength = 10, 8, 200 * time.Millisecond
 	length := r.Length
+	if s.isCommand() {
+		// Each of its iterations is a new process, and tells as much as a pair of another benchmark.
+		length = max(length, mostLength)
+	}
 	for _, side := range s.Sides() {
 		if pace := s.Paces(false)[side]; !r.Long && pace.Last != nil {
 			inside := pace.First.Timed - plan.Seconds(2*pace.PerIteration())
