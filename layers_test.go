@@ -97,8 +97,8 @@ func TestLibrariesLinkOnlyWhatTheyNeed(t *testing.T) {
 	for pkg, allowed := range map[string]string{
 		"internal/inject/worker": "./internal/inject/memprobe", // it is compiled into users' modules
 		"profiler":               "./internal/inject/memprobe ./profiler/internal/",
-		"tensor":                 "",
-		"benchmarks":             "./internal/inject/memprobe ./internal/sys/launch ./internal/sys/proc ./tensor github.com/google/go-cmp/ github.com/HdrHistogram/",
+		"tensor":                 "golang.org/x/sys/cpu",
+		"benchmarks":             "./internal/inject/memprobe ./internal/sys/launch ./internal/sys/proc ./tensor golang.org/x/sys/ github.com/klauspost/cpuid/ github.com/google/go-cmp/ github.com/HdrHistogram/",
 		"results":                "./internal/verdict golang.org/x/ gonum.org/v1/gonum/ github.com/aclements/go-moremath/",
 		"dataset":                formats + "golang.org/x/text/",
 		"dataset/images":         formats + "./dataset golang.org/x/text/",

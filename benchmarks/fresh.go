@@ -8,35 +8,44 @@ import (
 
 // Stopping the timer costs about 27 µs of wall time and adds about 100 ns to
 // the next operation, so fresh inputs come in batches. A batch doubles until
-// it meets one of these limits.
-const (
-	maxBatchLen   = 4096
-	maxBatchBytes = 1 << 20 // keeps the inputs in cache, as a single one would be
-	maxBatchTime  = 2 * time.Millisecond
-)
+// it meets one of its limits.
+type batchLimits struct {
+	length, bytes int
+	time          time.Duration
+}
+
+// freshLimits keep the inputs in cache, as a single one would be.
+var freshLimits = batchLimits{length: 4096, bytes: 1 << 20, time: 2 * time.Millisecond}
 
 // batch holds inputs that are ready for Run.
 type batch[In any] struct {
+	batchLimits
 	makeInput func() In
+	evict     func()
 	inputs    []In
-	maxLen    int
 	filledAt  time.Time
 }
 
-func newBatch[In any](makeInput func() In) *batch[In] {
+func newBatch[In any](makeInput func() In, cold bool) *batch[In] {
+	b := &batch[In]{batchLimits: freshLimits, makeInput: makeInput, evict: func() {}}
+	if cold {
+		b.batchLimits, b.evict = coldLimits(), newEviction()
+	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	first := makeInput()
 	runtime.ReadMemStats(&after)
-	inputBytes := max(after.TotalAlloc-before.TotalAlloc, 1)
-	maxLen := int(min(max(maxBatchBytes/inputBytes, 1), maxBatchLen))
-	return &batch[In]{makeInput, append(make([]In, 0, min(maxLen, 64)), first), maxLen, time.Now()}
+	b.length = min(max(b.bytes/int(max(after.TotalAlloc-before.TotalAlloc, 1)), 1), b.length)
+	b.inputs = append(make([]In, 0, min(b.length, 64)), first)
+	b.evict()
+	b.filledAt = time.Now()
+	return b
 }
 
 func (b *batch[In]) refill() []In {
 	n := len(b.inputs)
-	if time.Since(b.filledAt) < maxBatchTime {
-		n = min(2*n, b.maxLen)
+	if time.Since(b.filledAt) < b.time {
+		n = min(2*n, b.length)
 	}
 	b.filledAt = time.Now()
 	clear(b.inputs) // used inputs may be collected while the new ones are made
@@ -44,6 +53,7 @@ func (b *batch[In]) refill() []In {
 	for range n {
 		b.inputs = append(b.inputs, b.makeInput())
 	}
+	b.evict()
 	return b.inputs
 }
 

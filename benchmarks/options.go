@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -22,7 +21,10 @@ type (
 		cmpOpts   []cmp.Option
 	}
 
-	fresh struct{ clone any } // func(In) In
+	fresh struct {
+		clone any // func(In) In
+		cold  bool
+	}
 
 	variants struct {
 		key      string
@@ -41,8 +43,8 @@ func (variants) option() {}
 // Without it the size is 1 and there is no sub-benchmark.
 func Sizes(sizes ...int) Option { return sizeList(slices.Clone(sizes)) }
 
-// Check compares the workload's answer with that of reference before timing.
-// The options go to [cmp.Diff]; floating-point answers need cmpopts.EquateApprox.
+// Check compares the workload's first two answers with that of reference, and one after the timing.
+// The options go to [cmp.Diff]; floating-point answers need [Close].
 //
 // The reference gets its own input from a second Setup, so neither side can
 // see what the other wrote. Setup must therefore be deterministic.
@@ -53,7 +55,7 @@ func Check[In, Out any](reference func(in In) Out, opts ...cmp.Option) Option {
 // Fresh is for a Run that consumes its input, such as a sort in place. Each
 // Run gets its own clone of the input from Setup. The clones are made in
 // batches with the clock stopped, and their allocations are not counted.
-func Fresh[In any](clone func(in In) In) Option { return fresh{clone} }
+func Fresh[In any](clone func(in In) In) Option { return fresh{clone, false} }
 
 // Variants runs the workload once for each value, as sub-benchmarks named
 // key=value below the size. The function returns the workload w changed to use
@@ -77,10 +79,12 @@ func Variants[W, V any](key string, with func(w W, value V) W, values ...V) Opti
 // settings are the options, checked against the workload's types.
 type settings[In, Out any] struct {
 	sizes    []int
+	axes     []axis
 	variants []variants
 	check    func(In) Out
 	cmpOpts  []cmp.Option
 	fresh    func(In) In
+	cold     bool
 	memory   bool
 }
 
@@ -89,6 +93,11 @@ func resolve[In, Out any](w Benchmarkable[In, Out], opts []Option) (settings[In,
 	if w == nil {
 		return s, errors.New("the workload is nil")
 	}
+	kernel, isKernel := w.(Kernel[In, Out])
+	if isKernel && (kernel.setup == nil || kernel.run == nil || kernel.work == nil) {
+		return s, errors.New("a function of the Kernel is nil")
+	}
+	var keys []string
 	for i, opt := range opts {
 		var err error
 		switch opt := opt.(type) {
@@ -99,7 +108,11 @@ func resolve[In, Out any](w Benchmarkable[In, Out], opts []Option) (settings[In,
 			s.cmpOpts = opt.cmpOpts
 			err = setFunc(&s.check, opt.reference, "Check")
 		case fresh:
-			err = setFunc(&s.fresh, opt.clone, "Fresh")
+			s.cold = opt.cold
+			err = setFunc(&s.fresh, opt.clone, map[bool]string{false: "Fresh", true: "Cold"}[opt.cold])
+		case axis:
+			s.axes, keys = append(s.axes, opt), append(keys, opt.keys...)
+			err = opt.validate(isKernel)
 		case memory:
 			s.memory = true
 		case variants:
@@ -111,6 +124,9 @@ func resolve[In, Out any](w Benchmarkable[In, Out], opts []Option) (settings[In,
 		if err != nil {
 			return s, err
 		}
+	}
+	if key, ok := firstRepeated(keys); ok {
+		return s, fmt.Errorf("the axis %s is given twice", key)
 	}
 	return s, nil
 }
@@ -145,7 +161,7 @@ func validateSizes(added, all []int) error {
 
 func (v variants) validate(workload reflect.Type) error {
 	switch {
-	case v.key == "" || strings.ContainsAny(v.key, "/= \t"):
+	case isBadKey(v.key):
 		return fmt.Errorf("option Variants has the key %q: use one word, such as workers", v.key)
 	case len(v.names) == 0:
 		return fmt.Errorf("option Variants(%q) has no value", v.key)

@@ -5,7 +5,11 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
+	"strings"
 	"testing"
+
+	"github.com/tensorbench/tensorbench/tensor"
 )
 
 // Benchmarkable is a workload that can be measured at any size.
@@ -39,15 +43,15 @@ func Test[In, Out any](t *testing.T, w Benchmarkable[In, Out], opts ...Option) {
 
 func benchmark[In, Out any](b *testing.B, j job[In, Out]) {
 	b.Helper()
-	applyFirstCPU(b)
 	withMemory, err := j.wantsMemory()
 	if err != nil {
 		b.Fatal(err)
 	}
 	in := j.workload.Setup(b, j.size)
 	// The gate checks the answer once, not before each of its many samples.
+	verifyAgain := func(string) {}
 	if j.check != nil && os.Getenv("TENSORBENCH_CHECK") != "off" {
-		j.verify(b, in)
+		verifyAgain = j.verify(b, in)
 	}
 
 	b.ReportAllocs()
@@ -55,21 +59,35 @@ func benchmark[In, Out any](b *testing.B, j job[In, Out]) {
 	if j.fresh == nil {
 		err = loop(b, j.workload, in)
 	} else {
-		err = loopFresh(b, j.workload, newBatch(func() In { return j.fresh(in) }))
+		err = loopFresh(b, j.workload, newBatch(func() In { return j.fresh(in) }, j.cold))
 	}
 	if err != nil {
 		b.Fatalf("Run at size %d: %v", j.size, err)
 	}
 
+	j.refuseDecay(b, in)
+	verifyAgain("the one after the timing")
+
 	// Only now: the first call of b.Loop erases earlier metrics.
 	if flops, elapsed := j.workload.FLOPs(j.size), b.Elapsed(); flops > 0 && elapsed > 0 {
 		b.ReportMetric(float64(flops)*float64(b.N)/elapsed.Seconds(), "FLOP/s")
+		if isSinglePrecision(floatsIn(in)) && !strings.Contains(b.Name(), "/dtype=") {
+			b.ReportMetric(32, "float-bits")
+		}
+	}
+	if j.cold {
+		b.ReportMetric(1, "cold")
 	}
 	if withMemory {
 		if err := j.reportMemory(b, in); err != nil {
 			b.Fatalf("memory pass at size %d: %v", j.size, err)
 		}
 	}
+}
+
+// isSinglePrecision reports whether the roofline is to judge work on these arrays against float32.
+func isSinglePrecision(arrays []tensor.Tensor) bool {
+	return len(arrays) > 0 && !slices.ContainsFunc(arrays, func(t tensor.Tensor) bool { return t.DType() == tensor.Float64 })
 }
 
 // loop is the timed part. The compiler keeps the results of calls in a b.Loop body alive.
@@ -111,6 +129,7 @@ type job[In, Out any] struct {
 	settings[In, Out]
 	workload Benchmarkable[In, Out]
 	size     int
+	point    Point
 }
 
 // input gives Run an input that it may consume, if the workload asked for that.

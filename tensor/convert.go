@@ -35,6 +35,9 @@ func Copy(dst, src Tensor) error {
 		copy(dst.data, src.data)
 		return nil
 	}
+	if copyHalves(dst, src) {
+		return nil
+	}
 	switch src.DType() {
 	case Bool, Uint8:
 		store(dst.DType(), dst.data, src.data)
