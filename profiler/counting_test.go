@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/metrics"
 	"slices"
 	"strings"
@@ -141,5 +142,24 @@ func TestPlanningRefusesBadSizes(t *testing.T) {
 		if batch, err := model.MaxBatch(mib); err == nil {
 			t.Errorf("model %d: got a batch of %d, want an error", i, batch)
 		}
+	}
+}
+
+func TestTheBudgetHoldsInsideABatch(t *testing.T) {
+	c := &profiler.MemoryCallback{Budget: 48 * mib}
+	c.OnTrainBegin()
+	defer c.OnTrainEnd()
+	// A collection's cleanup runs some time after it, so the batches go on until one has.
+	for batch := 0; c.ShouldStop() == nil && batch < 100; batch++ {
+		c.OnBatchBegin(batch)
+		held := make([]byte, 64*mib)
+		runtime.GC()
+		runtime.GC()
+		runtime.KeepAlive(held)
+		runtime.GC()
+		c.OnBatchEnd(batch, nil)
+	}
+	if stats := c.Stats(); !errors.Is(c.ShouldStop(), profiler.ErrOverBudget) || stats.Current > 48*mib {
+		t.Errorf("%v: %v", stats, c.ShouldStop())
 	}
 }

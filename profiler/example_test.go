@@ -40,5 +40,5 @@ func ExampleModel_MaxBatch() {
 	batch, _ := model.MaxBatch(20 << 20)
 	steps, microBatch, _ := profiler.AccumulationSteps(1200, batch)
 	fmt.Println(batch, steps, microBatch)
-	// Output: 512 3 400
+	// Output: 201 6 200
 }

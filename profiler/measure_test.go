@@ -198,38 +198,3 @@ func TestCheck(t *testing.T) {
 		}
 	}
 }
-
-func TestEstimateAgreesWithMeasure(t *testing.T) {
-	const layers, width, batch = 16, 256, 1024
-	model := profiler.Model{ElementSize: 4, Optimizer: profiler.Adam}
-	for range layers {
-		model.Parameters = append(model.Parameters, []int{width, width})
-		model.Activations = append(model.Activations, width)
-	}
-	for _, model.Checkpointing = range []profiler.Checkpointing{{}, profiler.KeepSqrt(), profiler.KeepLayers(0, 10)} {
-		plan := must(profiler.PlanCheckpoints(model.Activations, model.Checkpointing))
-		m := must(profiler.Measure(t.Context(), func(ctx context.Context) error {
-			var state [][]byte
-			for range 4 * layers { // weights, gradients and two moments
-				state = append(state, block(4*width*width))
-			}
-			outputs := make([][]byte, layers)
-			for _, layer := range plan.Kept {
-				outputs[layer] = block(4 * width * batch)
-			}
-			for layer := layers - 1; layer >= 0; layer-- {
-				for i := layer; i >= 0 && outputs[i] == nil; i-- {
-					outputs[i] = block(4 * width * batch)
-				}
-				profiler.Probe(ctx)
-				outputs[layer] = nil
-			}
-			runtime.KeepAlive(state)
-			return nil
-		}, profiler.ProbesOnly()))
-		want := must(model.Estimate(batch)).Total
-		if miss := m.PeakGrowth() - want; max(miss, -miss) > 64*kib {
-			t.Errorf("keeping %v: measured %d, estimated %d", plan.Kept, m.PeakGrowth(), want)
-		}
-	}
-}

@@ -31,7 +31,8 @@ const (
 // Monitor's count. Set its fields before training; the zero value tracks epochs.
 // Its methods are safe for concurrent use.
 //
-// The live heap is as of the last collection. The end of an epoch forces one.
+// The live heap is as of the last collection, and its peak is that of all collections, also inside a batch.
+// The end of an epoch forces one.
 // The end of a batch does not, and never stops the world, except under GrowthBatches.
 //
 // Memory from malloc and from anonymous mappings is in neither count. [MemoryCallback.Process]
@@ -58,6 +59,7 @@ type MemoryCallback struct {
 	mu      sync.Mutex
 	samples [2]metrics.Sample
 	run     trainingRun
+	between *collections // from OnTrainBegin to OnTrainEnd
 }
 
 // trainingRun is what OnTrainBegin clears.
@@ -100,11 +102,20 @@ func (c *MemoryCallback) OnTrainBegin() {
 	c.collect()
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.Monitor == nil {
+		c.between = watchCollections()
+	}
 	c.run = trainingRun{allocationsBefore: c.read().Allocations}
 	c.sample(true)
 }
 
-func (c *MemoryCallback) OnTrainEnd()                  { c.collectAndSample() }
+func (c *MemoryCallback) OnTrainEnd() {
+	c.collectAndSample()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.between = nil
+}
+
 func (c *MemoryCallback) OnValidationEnd(int, Metrics) { c.collectAndSample() }
 func (c *MemoryCallback) OnBatchBegin(int)             {}
 
@@ -194,10 +205,14 @@ func (c *MemoryCallback) read() Stats {
 	if c.Monitor != nil {
 		return c.Monitor.Stats()
 	}
-	c.samples[0].Name, c.samples[1].Name = "/gc/heap/live:bytes", "/gc/heap/allocs:objects"
+	c.samples[0].Name, c.samples[1].Name = liveHeap, "/gc/heap/allocs:objects"
 	metrics.Read(c.samples[:])
 	live := int64(c.samples[0].Value.Uint64())
-	return Stats{live, live, int64(c.samples[1].Value.Uint64())}
+	now := Stats{live, live, int64(c.samples[1].Value.Uint64())}
+	if c.between != nil {
+		now.Peak = max(live, c.between.peak.Load())
+	}
+	return now
 }
 
 // sample reads the process exactly only if it is asked to, since that takes milliseconds.

@@ -10,6 +10,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/tensorbench/tensorbench/profiler"
+	"github.com/tensorbench/tensorbench/profiler/recompute"
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
@@ -46,18 +48,35 @@ func (p parameter) adam(grad []float64, step int64) {
 
 // network has one hidden layer of rectified units.
 type network struct {
-	params                   map[string]parameter
-	active, scores, backward mat.Dense // reused between batches
+	params map[string]parameter
+	layers []layer
+	plan   profiler.CheckpointPlan // which activations the backward pass computes again
 }
 
 func newNetwork(inputs int) *network {
 	rng := rand.New(rand.NewPCG(seed, 0))
-	return &network{params: map[string]parameter{
+	params := map[string]parameter{
 		"hidden.weight": newParameter(inputs, hidden, math.Sqrt(2/float64(inputs)), rng),
 		"hidden.bias":   newParameter(1, hidden, 0, rng),
 		"output.weight": newParameter(hidden, classes, math.Sqrt(1.0/hidden), rng),
 		"output.bias":   newParameter(1, classes, 0, rng),
+	}
+	return &network{params: params, layers: []layer{
+		dense(params["hidden.weight"], params["hidden.bias"], true), rectifier, dense(params["output.weight"], params["output.bias"], false),
 	}}
+}
+
+// planWithin keeps as many activations as fit in the budget beside all else that training holds.
+func (n *network) planWithin(budget int64, inputs int) (err error) {
+	model := profiler.Model{
+		ElementSize: 8, Optimizer: profiler.Adam, Accumulator: true, SaveAsync: true,
+		Input: int64(inputs) + 1, Activations: []int64{hidden, hidden, classes}, Checkpointing: profiler.KeepWithin(budget),
+	}
+	for _, p := range n.params {
+		model.Parameters = append(model.Parameters, []int{len(values(p.value))})
+	}
+	n.plan, err = model.Plan(microBatchSize)
+	return err
 }
 
 // state returns views of everything that a checkpoint must hold.
@@ -82,52 +101,70 @@ func (n *network) hash() []byte {
 
 // forward returns a row of class scores for each row of x.
 func (n *network) forward(x *mat.Dense) *mat.Dense {
-	n.dense("hidden", &n.active, x)
-	for i, v := range values(&n.active) {
-		values(&n.active)[i] = max(v, 0)
+	for _, layer := range n.layers {
+		x, _, _ = layer.Forward(x, recompute.Pass{}) // neither can fail, nor draws a number
 	}
-	n.dense("output", &n.scores, &n.active)
-	return &n.scores
-}
-
-func (n *network) dense(layer string, out, in *mat.Dense) {
-	out.Reset()
-	out.Mul(in, n.params[layer+".weight"].value)
-	for row := range out.RawMatrix().Rows {
-		floats.Add(out.RawRowView(row), values(n.params[layer+".bias"].value))
-	}
+	return x
 }
 
 // gradient returns the mean cross-entropy, and sets each parameter's grad.
-func (n *network) gradient(x *mat.Dense, labels []int64) (loss float64) {
-	delta, size := n.forward(x), float64(len(labels))
-	for i, label := range labels {
-		row := delta.RawRowView(i)
-		logSum := floats.LogSumExp(row)
-		loss += (logSum - row[label]) / size
-		for class, score := range row {
-			row[class] = math.Exp(score-logSum) / size
+func (n *network) gradient(x *mat.Dense, labels []int64) (loss float64, err error) {
+	_, err = recompute.Step(n.layers, n.plan, seed, x, func(scores *mat.Dense) (*mat.Dense, error) {
+		delta, size := mat.DenseCopyOf(scores), float64(len(labels))
+		for i, label := range labels {
+			row := delta.RawRowView(i)
+			logSum := floats.LogSumExp(row)
+			loss += (logSum - row[label]) / size
+			for class, score := range row {
+				row[class] = math.Exp(score-logSum) / size
+			}
+			row[label] -= 1 / size
 		}
-		row[label] -= 1 / size
-	}
-	n.denseGradient("output", &n.active, delta)
-
-	n.backward.Reset()
-	n.backward.Mul(delta, n.params["output.weight"].value.T())
-	for i, v := range values(&n.active) {
-		if v == 0 {
-			values(&n.backward)[i] = 0
-		}
-	}
-	n.denseGradient("hidden", x, &n.backward)
-	return loss
+		return delta, nil
+	})
+	return loss, err
 }
 
-func (n *network) denseGradient(layer string, in, delta *mat.Dense) {
-	n.params[layer+".weight"].grad.Mul(in.T(), delta)
-	bias := values(n.params[layer+".bias"].grad)
-	clear(bias)
-	for row := range delta.RawMatrix().Rows {
-		floats.Add(bias, delta.RawRowView(row))
+type layer = recompute.Layer[*mat.Dense]
+
+// dense leaves out the gradient of its input if it is the first layer.
+func dense(weight, bias parameter, first bool) layer {
+	return layer{
+		Forward: func(in *mat.Dense, _ recompute.Pass) (*mat.Dense, any, error) {
+			out := new(mat.Dense)
+			out.Mul(in, weight.value)
+			for row := range out.RawMatrix().Rows {
+				floats.Add(out.RawRowView(row), values(bias.value))
+			}
+			return out, nil, nil
+		},
+		Backward: func(in, _ *mat.Dense, _ any, delta *mat.Dense) (*mat.Dense, error) {
+			weight.grad.Mul(in.T(), delta)
+			bias.grad.Zero()
+			for row := range delta.RawMatrix().Rows {
+				floats.Add(values(bias.grad), delta.RawRowView(row))
+			}
+			gradIn := new(mat.Dense)
+			if !first {
+				gradIn.Mul(delta, weight.value.T())
+			}
+			return gradIn, nil
+		},
 	}
+}
+
+var rectifier = layer{
+	Forward: func(in *mat.Dense, _ recompute.Pass) (*mat.Dense, any, error) {
+		out := new(mat.Dense)
+		out.Apply(func(_, _ int, v float64) float64 { return max(v, 0) }, in)
+		return out, nil, nil
+	},
+	Backward: func(_, out *mat.Dense, _ any, delta *mat.Dense) (*mat.Dense, error) {
+		for i, v := range values(out) {
+			if v == 0 {
+				values(delta)[i] = 0
+			}
+		}
+		return delta, nil
+	},
 }

@@ -96,12 +96,14 @@ func TestBrokenRunsEndWithTheSameWeights(t *testing.T) {
 
 func TestGradientMatchesFiniteDifferences(t *testing.T) {
 	net, x, labels := newNetwork(3), mat.NewDense(2, 3, []float64{1, -2, 0.5, 0.3, 0.7, -1}), []int64{4, 9}
+	net.plan.Recomputed = len(net.layers) // it keeps nothing
 	for name, p := range net.params {
 		for i := 0; i < len(values(p.value)); i += 7 {
 			const h = 1e-6
 			lossAfter := func(change float64) float64 {
 				values(p.value)[i] += change
-				return net.gradient(x, labels)
+				loss, _ := net.gradient(x, labels)
+				return loss
 			}
 			want := (lossAfter(h) - lossAfter(-2*h)) / (2 * h)
 			if lossAfter(h); math.Abs(values(p.grad)[i]-want) > 1e-6 {

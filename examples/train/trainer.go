@@ -19,7 +19,8 @@ import (
 const (
 	seed           = 1
 	microBatchSize = 32
-	microBatches   = 4 // in one step
+	microBatches   = 4       // in one step
+	budget         = 1 << 30 // bytes
 	saveEvery      = 20
 )
 
@@ -44,8 +45,9 @@ func newTrainer(d data, store *checkpointer.Store, out io.Writer) (*trainer, err
 		return nil, err
 	}
 	grads, err := checkpointer.NewAccumulator[float64](checkpointer.AccumulatorOptions{Mode: checkpointer.WeightedMean, ClipNorm: 1})
-	memory := &profiler.MemoryCallback{Budget: 1 << 30, Logger: slog.New(slog.DiscardHandler)}
-	return &trainer{data: d, store: store, grads: grads, memory: memory, out: out, net: newNetwork(d.inputs), loader: loader}, err
+	net := newNetwork(d.inputs)
+	memory := &profiler.MemoryCallback{Budget: budget, Logger: slog.New(slog.DiscardHandler)}
+	return &trainer{data: d, store: store, grads: grads, memory: memory, out: out, net: net, loader: loader}, errors.Join(err, net.planWithin(budget, d.inputs))
 }
 
 func matrices(batch dataset.Batch) (x *mat.Dense, labels []int64) {
@@ -104,7 +106,11 @@ func (t *trainer) epoch(ctx context.Context, steps int64) error {
 
 func (t *trainer) accumulate(batch dataset.Batch) error {
 	size := float64(batch.Len())
-	t.loss += size * t.net.gradient(matrices(batch))
+	loss, err := t.net.gradient(matrices(batch))
+	if err != nil {
+		return err
+	}
+	t.loss += size * loss
 	t.samples += size
 	for name, p := range t.net.params {
 		if err := t.grads.AddWeighted(name, values(p.grad), size); err != nil {
