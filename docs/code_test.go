@@ -22,15 +22,20 @@ import (
 	"github.com/tensorbench/tensorbench/tensor"
 )
 
-type dot struct{}
+func sumOfSquares(x []float64) (sum float64) {
+	for _, v := range x {
+		sum += v * v
+	}
+	return sum
+}
 
-func (dot) Setup(tb testing.TB, size int) []float64 { return make([]float64, size) }
-func (dot) Run(x []float64) (float64, error)        { return floats.Dot(x, x), nil }
-func (dot) BytesAccessed(size int) int64            { return 8 * int64(size) }
-func (dot) FLOPs(size int) int64                    { return 2 * int64(size) }
-
-func BenchmarkDot(b *testing.B) { benchmarks.Run(b, dot{}, benchmarks.Sizes(1<<10, 1<<20)) }
-func TestDot(t *testing.T)      { benchmarks.Test(t, dot{}, benchmarks.Sizes(1<<10, 1<<20)) }
+func BenchmarkDot(b *testing.B) {
+	dot := benchmarks.Func(
+		func(_ testing.TB, at benchmarks.Point) []float64 { return benchmarks.Random[float64](1, at.Int("n")) },
+		func(x []float64) float64 { return floats.Dot(x, x) },
+	).Counting(func(at benchmarks.Point) (bytes, flops int64) { return 8 * int64(at.Int("n")), 2 * int64(at.Int("n")) })
+	benchmarks.Run(b, dot, benchmarks.Axis("n", 1<<10, 1<<20), benchmarks.Check(sumOfSquares, benchmarks.Close(1e-9, 0)))
+}
 
 func handleOneRequest() error {
 	runtime.KeepAlive(slices.Repeat([]byte{1}, 1<<20))

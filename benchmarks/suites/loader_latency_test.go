@@ -84,7 +84,7 @@ func BenchmarkLoaderStall(b *testing.B) {
 
 func TestLoaderStall(t *testing.T) {
 	w := newLoaderStall(1)
-	if benchmarks.Test(t, w, loaderCheck); len(*w.stalls) != loaderSamples/64 {
-		t.Errorf("%d stalls recorded for %d batches", len(*w.stalls), loaderSamples/64)
+	if benchmarks.Test(t, w, loaderCheck); len(*w.stalls) != 2*loaderSamples/64 { // Check takes two epochs
+		t.Errorf("%d stalls recorded for %d batches", len(*w.stalls), 2*loaderSamples/64)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/tensorbench/tensorbench/benchmarks"
@@ -48,11 +47,9 @@ func (op tensorOp) BytesAccessed(n int) int64 {
 }
 
 func (op tensorOp) options(sizes benchmarks.Option) []benchmarks.Option {
-	// Vector code adds in another order than the definition does.
-	nearlyEqual := cmp.Comparer(func(a, b []float64) bool { return floats.EqualApprox(a, b, 1e-9) })
 	return []benchmarks.Option{
 		sizes,
-		benchmarks.Check(func(in operands) []float64 { return op.define(in, new(flopCounter)) }, nearlyEqual),
+		benchmarks.Check(func(in operands) []float64 { return op.define(in, new(flopCounter)) }, benchmarks.Close(1e-9, 0)),
 	}
 }
 

@@ -87,6 +87,7 @@ Unless --budget is given, such rows are sampled further, within --max-time.`,
 	addRuleOutFlag(cmd, &opts.Demand, "20%, or twice the row's threshold if that is more")
 	completeRevisions(cmd, "base", "head")
 	addAllowRemovedFlag(cmd, &opts.AllowRemoved)
+	addCPUFlag(cmd, &opts.CPU)
 	opts.addInstruments(cmd)
 	opts.add(cmd, time.Minute)
 	part.add(cmd)

@@ -82,6 +82,7 @@ runs two revisions, and shows each as a ratio to the first.`,
 	flags.StringVar(&save, "save", "", "write the benchmark text to this `file`")
 	flags.StringVar(&versus, "versus", "", "compare the sub-benchmarks whose names differ in the value of this `key`")
 	flags.Var((*duration)(&budget), "budget", "the time that --versus spends on sampling")
+	addCPUFlag(cmd, &opts.CPU)
 	selection.add(cmd)
 	counting.add(cmd)
 	for _, other := range []string{"benchtime", "count", "save", "instructions", "counter"} {
@@ -92,7 +93,7 @@ runs two revisions, and shows each as a ratio to the first.`,
 }
 
 func requestOf(opts gotest.Options) plan.Request {
-	request := plan.Request{Dir: ".", Packages: opts.Packages, Bench: opts.Bench, Short: opts.Short, BuildFlags: opts.BuildFlags, Timeout: opts.Timeout}
+	request := plan.Request{Dir: ".", Packages: opts.Packages, Bench: opts.Bench, Short: opts.Short, CPU: opts.CPU, BuildFlags: opts.BuildFlags, Timeout: opts.Timeout}
 	if len(request.Packages) == 0 {
 		request.Packages = []string{"./..."} // as for go test, which stays in one module
 	}

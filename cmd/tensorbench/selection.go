@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -143,6 +144,29 @@ func (d *duration) Set(text string) error {
 		return fmt.Errorf("write a positive time with its unit, such as 30s or 2m")
 	}
 	*d = duration(value)
+	return nil
+}
+
+func addCPUFlag(cmd *cobra.Command, counts *[]int) {
+	cmd.Flags().Var((*cpuList)(counts), "cpu", "run each benchmark with each GOMAXPROCS of this `list`, such as 1,4")
+}
+
+type cpuList []int
+
+func (l *cpuList) Type() string   { return "list" }
+func (l *cpuList) String() string { return plan.CPUList(*l) }
+
+func (l *cpuList) Set(text string) error {
+	const most = 4096
+	for field := range strings.SplitSeq(text, ",") {
+		count, err := strconv.Atoi(strings.TrimSpace(field))
+		if err != nil || count < 1 || count > most {
+			return fmt.Errorf("write numbers from 1 to %d, such as 1,4", most)
+		}
+		if !slices.Contains(*l, count) {
+			*l = append(*l, count)
+		}
+	}
 	return nil
 }
 

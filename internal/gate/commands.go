@@ -83,6 +83,9 @@ func (g *gate) judgingFlags(memory, counts bool) []string {
 	if g.Short {
 		args = append(args, "--short")
 	}
+	if len(g.CPU) > 0 {
+		args = append(args, "--cpu "+plan.CPUList(g.CPU))
+	}
 	if g.AsWritten {
 		args = append(args, "--as-written")
 	}

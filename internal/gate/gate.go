@@ -193,6 +193,7 @@ func open(ctx context.Context, opts Options, take snapshotter, work func(context
 		return err
 	}
 	g.catalog.Benchmarks, g.catalog.Tests = keepFunctions(g.catalog.Benchmarks, g.heeds), keepFunctions(g.catalog.Tests, g.heeds)
+	g.catalog.Benchmarks = forEachProcs(g.catalog.Benchmarks, g.CPU)
 	g.choosePrograms()
 	g.builder = build.New(slices.Concat(g.catalog.Benchmarks, g.catalog.Tests), g.BuildFlags, g.snapshot.Changes)
 	g.pool = process.NewPool(repo.Root, g.TestFlags(), g.builder, g.clock, g.log)

@@ -123,7 +123,9 @@ func demandOn(row results.Row, r plan.Reading) float64 {
 }
 
 // procs returns the suffix of a package's names. One that has not run would have had the gate's own.
-func (g *gate) procs(p *plan.Package) int { return cmp.Or(g.pool.Procs(p), runtime.GOMAXPROCS(0)) }
+func (g *gate) procs(p *plan.Package) int {
+	return cmp.Or(g.pool.Procs(p), p.Procs, runtime.GOMAXPROCS(0))
+}
 
 func (g *gate) machine() map[string][]string {
 	if printed := g.pool.Machine(); printed != nil {

@@ -8,18 +8,20 @@ const (
 	// Each slice holds a positive multiple of block values.
 	block = 32
 	// multiplyAddsPerTurn is how often one turn adds factor squared to the result.
-	multiplyAddsPerTurn = 48
+	multiplyAddsPerTurn = 96
 )
 
 // loops do the least that still moves bytes or multiplies, in one instruction set.
 type loops struct {
-	name        string
+	name string
+	// narrower is how many float32 values its registers hold in the place of one float64.
+	narrower    float64
 	sum         func(x []float64) float64
 	add         func(dst, x []float64)
 	multiplyAdd func(turns int, factor float64) float64
 }
 
-func plainLoops() loops { return loops{"plain Go", sumGo, addGo, multiplyAddGo} }
+func plainLoops() loops { return loops{"plain Go", 1, sumGo, addGo, multiplyAddGo} }
 
 func sumGo(x []float64) float64 {
 	var a, b, c, d float64

@@ -8,5 +8,8 @@ func bestLoops() loops {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
 		return plainLoops()
 	}
-	return loops{"AVX2", sumAVX2, addAVX2, multiplyAddAVX2}
+	if cpu.X86.HasAVX512DQ {
+		return loops{"AVX-512", 2, sumAVX512, addAVX512, multiplyAddAVX512}
+	}
+	return loops{"AVX2", 2, sumAVX2, addAVX2, multiplyAddAVX2}
 }

@@ -116,6 +116,18 @@ loop:
 	VFMADD231PD  Y0, Y0, Y10
 	VFMADD231PD  Y0, Y0, Y11
 	VFMADD231PD  Y0, Y0, Y12
+	VFMADD231PD  Y0, Y0, Y1
+	VFMADD231PD  Y0, Y0, Y2
+	VFMADD231PD  Y0, Y0, Y3
+	VFMADD231PD  Y0, Y0, Y4
+	VFMADD231PD  Y0, Y0, Y5
+	VFMADD231PD  Y0, Y0, Y6
+	VFMADD231PD  Y0, Y0, Y7
+	VFMADD231PD  Y0, Y0, Y8
+	VFMADD231PD  Y0, Y0, Y9
+	VFMADD231PD  Y0, Y0, Y10
+	VFMADD231PD  Y0, Y0, Y11
+	VFMADD231PD  Y0, Y0, Y12
 	DECQ         AX
 	JNZ          loop
 	VADDPD       Y2, Y1, Y1
@@ -134,4 +146,116 @@ loop:
 	VHADDPD      X1, X1, X1
 	VZEROUPPER
 	MOVSD        X1, ret+16(FP)
+	RET
+
+// func sumAVX512(x []float64) float64
+// Requires: AVX, AVX512DQ, AVX512F, SSE2
+TEXT ·sumAVX512(SB), NOSPLIT, $0-32
+	MOVQ   x_base+0(FP), AX
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   x_len+8(FP), DX
+	XORQ   CX, CX
+
+loop:
+	VADDPD        (AX)(CX*8), Z0, Z0
+	VADDPD        64(AX)(CX*8), Z1, Z1
+	VADDPD        128(AX)(CX*8), Z2, Z2
+	VADDPD        192(AX)(CX*8), Z3, Z3
+	ADDQ          $0x20, CX
+	CMPQ          CX, DX
+	JB            loop
+	VADDPD        Z1, Z0, Z0
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VHADDPD       X0, X0, X0
+	VZEROUPPER
+	MOVSD         X0, ret+24(FP)
+	RET
+
+// func addAVX512(dst []float64, x []float64)
+// Requires: AVX, AVX512F
+TEXT ·addAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ x_len+32(FP), BX
+	XORQ DX, DX
+
+loop:
+	VMOVUPD (CX)(DX*8), Z0
+	VADDPD  (AX)(DX*8), Z0, Z0
+	VMOVUPD Z0, (AX)(DX*8)
+	VMOVUPD 64(CX)(DX*8), Z0
+	VADDPD  64(AX)(DX*8), Z0, Z0
+	VMOVUPD Z0, 64(AX)(DX*8)
+	VMOVUPD 128(CX)(DX*8), Z0
+	VADDPD  128(AX)(DX*8), Z0, Z0
+	VMOVUPD Z0, 128(AX)(DX*8)
+	VMOVUPD 192(CX)(DX*8), Z0
+	VADDPD  192(AX)(DX*8), Z0, Z0
+	VMOVUPD Z0, 192(AX)(DX*8)
+	ADDQ    $0x20, DX
+	CMPQ    DX, BX
+	JB      loop
+	VZEROUPPER
+	RET
+
+// func multiplyAddAVX512(turns int, factor float64) float64
+// Requires: AVX, AVX512DQ, AVX512F, SSE2
+TEXT ·multiplyAddAVX512(SB), NOSPLIT, $0-24
+	MOVQ         turns+0(FP), AX
+	VXORPD       Z1, Z1, Z1
+	VXORPD       Z2, Z2, Z2
+	VXORPD       Z3, Z3, Z3
+	VXORPD       Z4, Z4, Z4
+	VXORPD       Z5, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VXORPD       Z8, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VXORPD       Z10, Z10, Z10
+	VXORPD       Z11, Z11, Z11
+	VXORPD       Z12, Z12, Z12
+	MOVSD        factor+8(FP), X0
+	VBROADCASTSD X0, Z0
+
+loop:
+	VFMADD231PD   Z0, Z0, Z1
+	VFMADD231PD   Z0, Z0, Z2
+	VFMADD231PD   Z0, Z0, Z3
+	VFMADD231PD   Z0, Z0, Z4
+	VFMADD231PD   Z0, Z0, Z5
+	VFMADD231PD   Z0, Z0, Z6
+	VFMADD231PD   Z0, Z0, Z7
+	VFMADD231PD   Z0, Z0, Z8
+	VFMADD231PD   Z0, Z0, Z9
+	VFMADD231PD   Z0, Z0, Z10
+	VFMADD231PD   Z0, Z0, Z11
+	VFMADD231PD   Z0, Z0, Z12
+	DECQ          AX
+	JNZ           loop
+	VADDPD        Z2, Z1, Z1
+	VADDPD        Z3, Z1, Z1
+	VADDPD        Z4, Z1, Z1
+	VADDPD        Z5, Z1, Z1
+	VADDPD        Z6, Z1, Z1
+	VADDPD        Z7, Z1, Z1
+	VADDPD        Z8, Z1, Z1
+	VADDPD        Z9, Z1, Z1
+	VADDPD        Z10, Z1, Z1
+	VADDPD        Z11, Z1, Z1
+	VADDPD        Z12, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VADDPD        Y2, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X0
+	VADDPD        X0, X1, X1
+	VHADDPD       X1, X1, X1
+	VZEROUPPER
+	MOVSD         X1, ret+16(FP)
 	RET

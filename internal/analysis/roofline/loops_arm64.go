@@ -2,7 +2,12 @@
 
 package roofline
 
-func bestLoops() loops { return loops{"NEON", sumNEON, addNEON, multiplyAddNEON} }
+func bestLoops() loops {
+	const inAssemblyTurn = 48
+	return loops{"NEON", 2, sumNEON, addNEON, func(turns int, factor float64) float64 {
+		return multiplyAddNEON(turns*multiplyAddsPerTurn/inAssemblyTurn, factor)
+	}}
+}
 
 //go:noescape
 func sumNEON(x []float64) float64

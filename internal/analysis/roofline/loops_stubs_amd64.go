@@ -11,3 +11,11 @@ func sumAVX2(x []float64) float64
 func addAVX2(dst []float64, x []float64)
 
 func multiplyAddAVX2(turns int, factor float64) float64
+
+//go:noescape
+func sumAVX512(x []float64) float64
+
+//go:noescape
+func addAVX512(dst []float64, x []float64)
+
+func multiplyAddAVX512(turns int, factor float64) float64

@@ -23,6 +23,7 @@ type Limits struct {
 	Instructions string  `json:"instructions"`
 	Cores        int     `json:"cores"`
 	FLOPs        Rate    `json:"flops"` // in float64
+	FLOPs32      Rate    `json:"flops32"`
 	Levels       []Level `json:"levels"`
 }
 
@@ -31,6 +32,8 @@ type Rate struct {
 	OneCore  float64 `json:"one_core"`
 	AllCores float64 `json:"all_cores"`
 }
+
+func (r Rate) times(factor float64) Rate { return Rate{factor * r.OneCore, factor * r.AllCores} }
 
 // Level is a cache, or main memory.
 type Level struct {
@@ -56,6 +59,7 @@ func Measure(ctx context.Context) (*Limits, error) {
 	l.FLOPs = bothRates(ctx, cores, func(int) []task {
 		return []task{{2 * multiplyAddsPerTurn * turns, func() { code.multiplyAdd(turns, 0.5) }}}
 	})
+	l.FLOPs32 = l.FLOPs.times(code.narrower)
 	for i := range l.Levels {
 		l.Levels[i].Bandwidth = bothRates(ctx, cores, func(workers int) []task {
 			return code.memoryTasks(workingSet(l.Levels, i, workers))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	"github.com/tensorbench/tensorbench/internal/verdict/benchtext"
@@ -27,7 +28,7 @@ type Workload struct {
 	Name           string  `json:"name"`
 	BytesPerSecond float64 `json:"bytes_per_second"`
 	FLOPsPerSecond float64 `json:"flops_per_second"`
-	// Bound is "compute", or the smallest level that holds one operation's bytes.
+	// Bound is "compute", "compute, float32", or the smallest level that holds one operation's bytes.
 	Bound string `json:"bound"`
 	// Share is how much of that limit it reaches.
 	Share Rate `json:"share"`
@@ -51,20 +52,31 @@ func (l *Limits) Place(r *record.Record) *Roofline {
 	for _, row := range r.Benchmarks {
 		value := func(unit string) float64 { return values[record.Key{Package: row.Package, Name: row.Name, Unit: unit}] }
 		if row.Unit == rule.Time && value("B/s")+value("FLOP/s") > 0 {
-			placed.Workloads = append(placed.Workloads, l.place(row, value(rule.Time), value("B/s"), value("FLOP/s")))
+			placed.Workloads = append(placed.Workloads, l.place(row, value))
 		}
 	}
 	return placed
 }
 
-func (l *Limits) place(row results.Row, seconds, bytes, flops float64) Workload {
+// singlePrecision matches a name that says float32, or a smaller float, which is computed as that.
+var singlePrecision = regexp.MustCompile(`(?i)(?:float|fp?)(?:32|16)|float8|(?:^Benchmark|[^a-z]|torch)sgem[mv]`)
+
+func (l *Limits) place(row results.Row, value func(unit string) float64) Workload {
+	seconds, bytes, flops := value(rule.Time), value("B/s"), value("FLOP/s")
 	level := l.Levels[slices.IndexFunc(l.Levels, func(l Level) bool { return l.Bytes == 0 || bytes*seconds <= 1.001*float64(l.Bytes) })]
-	w := Workload{Package: row.Package, Name: row.Name, BytesPerSecond: bytes, FLOPsPerSecond: flops, Bound: level.Name}
-	if flops/l.FLOPs.OneCore > bytes/level.Bandwidth.OneCore {
-		w.Bound = "compute"
+	if value("cold") > 0 {
+		level = l.Levels[len(l.Levels)-1]
 	}
-	w.Share.OneCore = max(flops/l.FLOPs.OneCore, bytes/level.Bandwidth.OneCore)
-	w.Share.AllCores = max(flops/l.FLOPs.AllCores, bytes/level.Bandwidth.AllCores)
+	peak, compute := l.FLOPs, "compute"
+	if value("float-bits") == 32 || singlePrecision.MatchString(row.Name) {
+		peak, compute = l.FLOPs32, "compute, float32"
+	}
+	w := Workload{Package: row.Package, Name: row.Name, BytesPerSecond: bytes, FLOPsPerSecond: flops, Bound: level.Name}
+	if flops/peak.OneCore > bytes/level.Bandwidth.OneCore {
+		w.Bound = compute
+	}
+	w.Share.OneCore = max(flops/peak.OneCore, bytes/level.Bandwidth.OneCore)
+	w.Share.AllCores = max(flops/peak.AllCores, bytes/level.Bandwidth.AllCores)
 	return w
 }
 
@@ -84,6 +96,9 @@ func ReadLimits(name string, r io.Reader) (*Limits, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; save the output of tensorbench roofline --format json", name, err)
+	}
+	if saved.Limits.FLOPs32.OneCore < 1 || saved.Limits.FLOPs32.AllCores < 1 {
+		saved.Limits.FLOPs32 = saved.Limits.FLOPs.times(2) // the field is optional
 	}
 	return saved.Limits, nil
 }

@@ -62,12 +62,15 @@ func TestMeasuredLimitsCanBeSavedAndRead(t *testing.T) {
 }
 
 func TestPlace(t *testing.T) {
-	limits := &Limits{FLOPs: Rate{40e9, 80e9}, Levels: []Level{{"L1", 32 << 10, Rate{100e9, 200e9}}, {"memory", 0, Rate{10e9, 12.5e9}}}}
+	limits := &Limits{FLOPs: Rate{40e9, 80e9}, FLOPs32: Rate{80e9, 160e9}, Levels: []Level{{"L1", 32 << 10, Rate{100e9, 200e9}}, {"memory", 0, Rate{10e9, 12.5e9}}}}
 	out, err := benchtext.Read("text", strings.NewReader(`
 BenchmarkSmallDot 1 320 ns/op 50000 MB/s 6.25e9 FLOP/s
 BenchmarkLargeCopy 1 1000000 ns/op 5000 MB/s
 BenchmarkMatMul 1 1000000 ns/op 100 MB/s 10e9 FLOP/s
 BenchmarkPlain 1 5 ns/op
+BenchmarkCold 1 320 ns/op 5000 MB/s 1 cold
+BenchmarkSgemm 1 1000000 ns/op 60e9 FLOP/s
+BenchmarkOwn 1 1000000 ns/op 60e9 FLOP/s 32 float-bits
 `))
 	if err != nil {
 		t.Fatal(err)
@@ -76,6 +79,9 @@ BenchmarkPlain 1 5 ns/op
 		{"", "BenchmarkSmallDot", 50e9, 6.25e9, "L1", Rate{0.5, 0.25}},
 		{"", "BenchmarkLargeCopy", 5e9, 0, "memory", Rate{0.5, 0.4}},
 		{"", "BenchmarkMatMul", 1e8, 10e9, "compute", Rate{0.25, 0.125}},
+		{"", "BenchmarkCold", 5e9, 0, "memory", Rate{0.5, 0.4}},
+		{"", "BenchmarkSgemm", 0, 60e9, "compute, float32", Rate{0.75, 0.375}},
+		{"", "BenchmarkOwn", 0, 60e9, "compute, float32", Rate{0.75, 0.375}},
 	}
 	if diff := cmp.Diff(want, limits.Place(record.OfRun(out)).Workloads, cmpopts.EquateApprox(1e-9, 0)); diff != "" {
 		t.Error(diff)

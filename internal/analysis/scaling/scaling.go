@@ -7,6 +7,7 @@ package scaling
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"math"
 	"regexp"
 	"slices"
@@ -38,15 +39,16 @@ func Sweeps(rows []results.Row) []record.Sweep {
 	var order []key
 	points := map[key][]point{}
 	for _, row := range rows {
-		name, size, ok := cutSize(row.Name)
-		if !ok || row.Head == nil || !slices.Contains([]string{rule.Time, "B/op", "allocs/op", rule.Peak}, row.Unit) {
+		if row.Head == nil || !slices.Contains([]string{rule.Time, "B/op", "allocs/op", rule.Peak}, row.Unit) {
 			continue
 		}
-		k := key{row.Package, name, row.Unit}
-		if points[k] == nil {
-			order = append(order, k)
+		for name, size := range axes(row.Name) {
+			k := key{row.Package, name, row.Unit}
+			if points[k] == nil {
+				order = append(order, k)
+			}
+			points[k] = append(points[k], point{size, row})
 		}
-		points[k] = append(points[k], point{size, row})
 	}
 
 	var sweeps []record.Sweep
@@ -121,30 +123,52 @@ func Growth(f *record.Fit) string {
 	return text
 }
 
-// sizeLevel is a level of a name such as size=1024, n_10, 4KiB or 1e6.
-var sizeLevel = regexp.MustCompile(`^(?i)((?:size|n|len|length|count|items|elements|bytes|rows)[-=_:]?)?(\d+(?:\.\d+)?(?:e\+?\d+)?)([kmg]?)(i?b?)$`)
+// numberLevel is a level of a name such as seq=1024, n_10, 4KiB or 1e6.
+var numberLevel = regexp.MustCompile(`^(?i)([^=]+=|(?:size|n|len|length|count|items|elements|bytes|rows)[-_:]?)?(\d+(?:\.\d+)?(?:e\+?\d+)?)([kmg]?)(i?b?)$`)
 
-// cutSize replaces the size in a name by *. A level that says "size" outranks a bare number.
-func cutSize(name string) (pattern string, size float64, ok bool) {
-	stem, procs := benchtext.SplitProcs(name)
-	levels := strings.Split(stem, "/")
-	best, at := []string(nil), 0
-	for i := 1; i < len(levels); i++ {
-		if m := sizeLevel.FindStringSubmatch(levels[i]); m != nil && (best == nil || best[1] == "" && m[1] != "") {
-			best, at = m, i
+// axes yields the name with * for each of its numbers in turn, and that number.
+// Levels with the same number also move together, as the sides of a square do.
+func axes(name string) iter.Seq2[string, float64] {
+	return func(yield func(string, float64) bool) {
+		stem, procs := benchtext.SplitProcs(name)
+		levels := strings.Split(stem, "/")
+		sizes := make([]float64, len(levels))
+		for i := 1; i < len(levels); i++ {
+			sizes[i] = numberIn(levels[i])
+		}
+		for i, size := range sizes {
+			if size == 0 {
+				continue
+			}
+			one, all := slices.Clone(levels), slices.Clone(levels)
+			for j := range levels {
+				if sizes[j] == size {
+					all[j] = numberLevel.FindStringSubmatch(levels[j])[1] + "*"
+				}
+			}
+			if one[i] = all[i]; !yield(strings.Join(one, "/")+procs, size) || !yield(strings.Join(all, "/")+procs, size) {
+				return
+			}
 		}
 	}
-	if best == nil {
-		return "", 0, false
+}
+
+// numberIn returns 0 for a level without a number that could be a size.
+func numberIn(level string) float64 {
+	match := numberLevel.FindStringSubmatch(level)
+	if match == nil {
+		return 0
 	}
-	size, err := strconv.ParseFloat(best[2], 64)
-	if prefix := strings.ToLower(best[3]); prefix != "" {
+	size, err := strconv.ParseFloat(match[2], 64)
+	if prefix := strings.ToLower(match[3]); prefix != "" {
 		step := 1000.0
-		if best[4] != "" {
+		if match[4] != "" {
 			step = 1024
 		}
 		size *= math.Pow(step, float64(strings.Index("kmg", prefix)+1))
 	}
-	levels[at] = best[1] + "*"
-	return strings.Join(levels, "/") + procs, size, err == nil && size > 0 && size < 1e30
+	if err != nil || size >= 1e30 {
+		return 0
+	}
+	return size
 }

@@ -3,6 +3,8 @@ package scaling
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tensorbench/tensorbench/internal/verdict/record"
@@ -60,20 +62,23 @@ func TestChangeOfComplexity(t *testing.T) {
 
 func TestSizesInNames(t *testing.T) {
 	for name, want := range map[string]string{
-		"BenchmarkA/1024-8":       "BenchmarkA/*-8 1024",
-		"BenchmarkA/4/N_10":       "BenchmarkA/4/N_* 10",
-		"BenchmarkA/gzip/4KiB-2":  "BenchmarkA/gzip/*-2 4096",
-		"BenchmarkA/10k":          "BenchmarkA/* 10000",
-		"BenchmarkA/len=1e+06-16": "BenchmarkA/len=*-16 1e+06",
-		"BenchmarkA/workers=4-2":  "",
-		"BenchmarkA/size=0":       "",
-		"BenchmarkSHA256-2":       "",
+		"BenchmarkA/1024-8":        "BenchmarkA/*-8 1024",
+		"BenchmarkA/4/N_10":        "BenchmarkA/*/N_10 4, BenchmarkA/4/N_* 10",
+		"BenchmarkA/gzip/4KiB-2":   "BenchmarkA/gzip/*-2 4096",
+		"BenchmarkA/10k":           "BenchmarkA/* 10000",
+		"BenchmarkA/len=1e+06-16":  "BenchmarkA/len=*-16 1e+06",
+		"BenchmarkA/seq=4-2":       "BenchmarkA/seq=*-2 4",
+		"BenchmarkA/m=8/n=8":       "BenchmarkA/m=*/n=* 8, BenchmarkA/m=*/n=8 8, BenchmarkA/m=8/n=* 8",
+		"BenchmarkA/dtype=float32": "",
+		"BenchmarkA/size=0":        "",
+		"BenchmarkSHA256-2":        "",
 	} {
-		got := ""
-		if pattern, size, ok := cutSize(name); ok {
-			got = fmt.Sprint(pattern, " ", size)
+		var found []string
+		for pattern, size := range axes(name) {
+			found = append(found, fmt.Sprint(pattern, " ", size))
 		}
-		if got != want {
+		slices.Sort(found)
+		if got := strings.Join(slices.Compact(found), ", "); got != want {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
 	}

@@ -19,6 +19,7 @@ const (
 	CompiledAway = "compiled-away"
 	IgnoresN     = "ignores-n"
 	GrowsWithN   = "grows-with-n"
+	Decays       = "decays"
 	TimedSetup   = "setup-in-timer"
 	TooSlow      = "too-slow"
 	TooNoisy     = "too-noisy"
@@ -53,7 +54,7 @@ func (a *Auditor) findFlaws(ctx context.Context, r *Report) error {
 	}
 	for _, s := range a.subjects {
 		a.checkStuck(s)
-		for _, check := range []func(context.Context, *subject) error{a.checkFlat, a.checkGrowth, a.checkSetup} {
+		for _, check := range []func(context.Context, *subject) error{a.checkFlat, a.checkGrowth, a.checkDecay, a.checkSetup} {
 			// A figure that a benchmark reports itself need not follow its timer.
 			if s.sound() && isTimers(s.top) {
 				if err := check(ctx, s); err != nil {
@@ -139,6 +140,23 @@ func (a *Auditor) checkGrowth(ctx context.Context, s *subject) error {
 	times, err := a.quickest(ctx, s, 3, n, 4*n, 16*n)
 	if times != nil && times[1].Seconds() > 4*steep*times[0].Seconds() && times[2].Seconds() > 4*steep*times[1].Seconds() {
 		s.flag(GrowsWithN, "an operation takes %v at a b.N of %d, and %v at %d: "+growthCure, each(times[0], n), n, each(times[2], 16*n), 16*n)
+	}
+	return err
+}
+
+// checkDecay looks for an operation that starts quick and then stays many times slower, without a collection to explain it.
+func (a *Auditor) checkDecay(ctx context.Context, s *subject) error {
+	const slower = 6
+	pace := func(r *plan.Result) float64 { return r.Timed.Seconds() / float64(r.Iterations) }
+	quick := slices.MinFunc(s.points, func(a, b *plan.Result) int { return cmp.Compare(pace(a), pace(b)) })
+	if pace(s.top) < slower*pace(quick) || s.top.Values["allocs/op"] > 0 || s.top.Crew > 1 {
+		return nil
+	}
+	few, many := quick.Iterations, s.top.Iterations
+	times, err := a.quickest(ctx, s, 3, few, many)
+	if times != nil && times[1].Seconds()/float64(many) >= slower*times[0].Seconds()/float64(few) {
+		s.flag(Decays, "an operation gets %.0f times slower between a b.N of %d and %d, as when scaling in place ends in denormal numbers: restore its input, or write to another buffer",
+			times[1].Seconds()/float64(many)/(times[0].Seconds()/float64(few)), few, many)
 	}
 	return err
 }

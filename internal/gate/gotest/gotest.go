@@ -26,6 +26,7 @@ type Options struct {
 	Bench      string
 	BenchTime  string
 	Count      int
+	CPU        []int
 	Short      bool
 	BuildFlags []string
 	Timeout    time.Duration // of silence; go test's own does not stop a benchmark
@@ -49,7 +50,7 @@ func Run(ctx context.Context, opts Options) (*benchtext.Output, []byte, error) {
 
 	cmd := proc.Command(ctx, "go", slices.Concat(
 		[]string{"test", "-run=^$", "-benchmem", "-vet=off", "-timeout=0", "-bench=" + opts.Bench, "-benchtime=" + opts.BenchTime,
-			"-count=" + strconv.Itoa(opts.Count), "-short=" + strconv.FormatBool(opts.Short)},
+			"-count=" + strconv.Itoa(opts.Count), "-short=" + strconv.FormatBool(opts.Short), "-cpu=" + plan.CPUList(opts.CPU)},
 		opts.BuildFlags, opts.Packages)...)
 	cmd.Stdout, cmd.Stderr = w, opts.Stderr
 	runErr := cmd.Run()

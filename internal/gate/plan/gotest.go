@@ -38,3 +38,8 @@ func CheckTestArgs(args []string) error {
 	}
 	return nil
 }
+
+// CPUList spells the value of go test's flag -cpu.
+func CPUList(counts []int) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(counts), "[]"), " ", ",")
+}

@@ -29,6 +29,7 @@ type Request struct {
 	Packages   []string // empty means every module at or below Dir
 	Bench      string   // as for go test -bench
 	Short      bool
+	CPU        []int    // as for go test -cpu
 	TestArgs   []string // for the test binaries
 	Tests      bool     // lets tests stand in for missing benchmarks
 	Programs   bool     // adds the rows of size and start-up
@@ -96,6 +97,8 @@ type Package struct {
 	Tests bool
 	// Program says that its one case is its size and its start-up.
 	Program bool
+	// Procs is its GOMAXPROCS, if the user has set that.
+	Procs int
 	// Named says that the user's patterns match it.
 	Named bool
 	// Commands are the programs that its benchmarks start. OnlyCommands says that they start no others.

@@ -17,7 +17,11 @@ func Roofline(w io.Writer, r *roofline.Roofline, format Format) error {
 	p, l := &page{format: format}, r.Limits
 	all := plural(l.Cores, "core")
 	limits := &table.Table{Header: []string{"limit", "size", "one core", all}, Right: []int{1, 2, 3}}
-	limits.Add("compute, float64", "", quantity(l.FLOPs.OneCore, "FLOP/s")+"FLOP/s", quantity(l.FLOPs.AllCores, "FLOP/s")+"FLOP/s")
+	compute := func(name string, r roofline.Rate) {
+		limits.Add("compute, "+name, "", quantity(r.OneCore, "FLOP/s")+"FLOP/s", quantity(r.AllCores, "FLOP/s")+"FLOP/s")
+	}
+	compute("float64", l.FLOPs)
+	compute("float32", l.FLOPs32)
 	for _, level := range l.Levels {
 		size := ""
 		if level.Bytes > 0 {

@@ -90,7 +90,7 @@ function trendCard(trend, commits) {
 function rooflineView({ limits, warnings }, workloads, order) {
   const dots = workloads.filter((w) => w.bytes_per_second > 0 && w.flops_per_second > 0)
     .map((w) => [w.flops_per_second / w.bytes_per_second, w.flops_per_second, w.name]);
-  const peak = limits.flops.one_core;
+  const [peak, wide] = [limits.flops32.one_core, limits.flops.one_core];
   const [least, most] = dots.reduce(([low, high], [x]) => [Math.min(low, x), Math.max(high, x)], [1 / 32, 32]);
   const roofs = limits.levels.map(({ name, bandwidth }, i) => ({
     name: `${name} ${quantity(bandwidth.one_core, "B/s")}/s`, class: `series-${i % 4}`, line: true,
@@ -100,8 +100,8 @@ function rooflineView({ limits, warnings }, workloads, order) {
   const rate = (unit, key) => ({ title: unit, class: "number wide", key, cell: (w) => quantity(key(w), unit) });
   return [
     warnings.map((warning) => html("p", { class: "inconclusive" }, warning)),
-    html("div", { class: "card roofline" }, html("p", { class: "quiet" }, `One core of ${limits.cpu} with ${limits.instructions}: ${quantity(peak)}FLOP/s in float64`), chart({
-      series: [...roofs, { name: "workloads", points: dots }], width: Math.min(700, innerWidth - 50), height: 270,
+    html("div", { class: "card roofline" }, html("p", { class: "quiet" }, `One core of ${limits.cpu} with ${limits.instructions}: ${quantity(peak)}FLOP/s in float32, ${quantity(wide)}FLOP/s in float64`), chart({
+      series: [...roofs, { name: "float64", class: "base", line: true, points: [[wide / limits.levels[0].bandwidth.one_core, wide], [most, wide]] }, { name: "workloads", points: dots }], width: Math.min(700, innerWidth - 50), height: 270,
       x: { title: "FLOP/B", label: quantity, log: true }, y: inUnit("FLOP/s", { log: true }),
     })),
     sortable(workloads, [

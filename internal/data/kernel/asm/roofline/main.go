@@ -1,4 +1,4 @@
-// Command roofline generates the AVX2 loops that find a processor's limits.
+// Command roofline generates the AVX2 and AVX-512 loops that find a processor's limits.
 package main
 
 import (
@@ -8,25 +8,33 @@ import (
 )
 
 const (
-	vectorBytes = 32
 	// block is the float64 values of one turn of a memory loop.
-	block   = 32
-	vectors = block * 8 / vectorBytes
-	// chains is more than the latency of a multiply-add times the number that start each cycle.
-	chains = 12
+	block = 32
+	// multiplyAdds of one turn fill 12 vectors of AVX-512, which is more than the latency times the number that start each cycle.
+	multiplyAdds, chains = 96, 12
 )
+
+type instructions struct {
+	name   string
+	bytes  int
+	vector func() reg.VecVirtual
+}
+
+func (set instructions) vectors() int { return block * 8 / set.bytes }
 
 func main() {
 	ConstraintExpr("!noasm")
-	sum()
-	add()
-	multiplyAdd()
+	for _, set := range []instructions{{"AVX2", 32, YMM}, {"AVX512", 64, ZMM}} {
+		set.sum()
+		set.add()
+		set.multiplyAdd()
+	}
 	Generate()
 }
 
-func zeroed(n int) (sums []reg.VecVirtual) {
+func (set instructions) zeroed(n int) (sums []reg.VecVirtual) {
 	for range n {
-		y := YMM()
+		y := set.vector()
 		VXORPD(y, y, y)
 		sums = append(sums, y)
 	}
@@ -34,12 +42,16 @@ func zeroed(n int) (sums []reg.VecVirtual) {
 }
 
 // returnTotal adds up all lanes.
-func returnTotal(sums []reg.VecVirtual) {
+func (set instructions) returnTotal(sums []reg.VecVirtual) {
 	for _, y := range sums[1:] {
 		VADDPD(y, sums[0], sums[0])
 	}
+	if set.bytes == 64 {
+		VEXTRACTF64X4(Imm(1), sums[0], sums[1].AsY())
+		VADDPD(sums[1].AsY(), sums[0].AsY(), sums[0].AsY())
+	}
 	high, total := XMM(), sums[0].AsX()
-	VEXTRACTF128(Imm(1), sums[0], high)
+	VEXTRACTF128(Imm(1), sums[0].AsY(), high)
 	VADDPD(high, total, total)
 	VHADDPD(total, total, total)
 	VZEROUPPER()
@@ -58,26 +70,26 @@ func overBlocks(body func(index reg.Register)) {
 	JB(LabelRef("loop"))
 }
 
-func sum() {
-	TEXT("sumAVX2", NOSPLIT, "func(x []float64) float64")
+func (set instructions) sum() {
+	TEXT("sum"+set.name, NOSPLIT, "func(x []float64) float64")
 	Pragma("noescape")
-	x, sums := Load(Param("x").Base(), GP64()), zeroed(vectors)
+	x, sums := Load(Param("x").Base(), GP64()), set.zeroed(set.vectors())
 	overBlocks(func(index reg.Register) {
 		for i, y := range sums {
-			VADDPD(Mem{Base: x, Index: index, Scale: 8, Disp: i * vectorBytes}, y, y)
+			VADDPD(Mem{Base: x, Index: index, Scale: 8, Disp: i * set.bytes}, y, y)
 		}
 	})
-	returnTotal(sums)
+	set.returnTotal(sums)
 }
 
-func add() {
-	TEXT("addAVX2", NOSPLIT, "func(dst, x []float64)")
+func (set instructions) add() {
+	TEXT("add"+set.name, NOSPLIT, "func(dst, x []float64)")
 	Pragma("noescape")
 	dst, x := Load(Param("dst").Base(), GP64()), Load(Param("x").Base(), GP64())
 	overBlocks(func(index reg.Register) {
-		for i := range vectors {
-			y, target := YMM(), Mem{Base: dst, Index: index, Scale: 8, Disp: i * vectorBytes}
-			VMOVUPD(Mem{Base: x, Index: index, Scale: 8, Disp: i * vectorBytes}, y)
+		for i := range set.vectors() {
+			y, target := set.vector(), Mem{Base: dst, Index: index, Scale: 8, Disp: i * set.bytes}
+			VMOVUPD(Mem{Base: x, Index: index, Scale: 8, Disp: i * set.bytes}, y)
 			VADDPD(target, y, y)
 			VMOVUPD(y, target)
 		}
@@ -86,15 +98,15 @@ func add() {
 	RET()
 }
 
-func multiplyAdd() {
-	TEXT("multiplyAddAVX2", NOSPLIT, "func(turns int, factor float64) float64")
-	turns, factor, sums := Load(Param("turns"), GP64()), YMM(), zeroed(chains)
+func (set instructions) multiplyAdd() {
+	TEXT("multiplyAdd"+set.name, NOSPLIT, "func(turns int, factor float64) float64")
+	turns, factor, sums := Load(Param("turns"), GP64()), set.vector(), set.zeroed(chains)
 	VBROADCASTSD(Load(Param("factor"), XMM()), factor)
 	Label("loop")
-	for _, y := range sums {
-		VFMADD231PD(factor, factor, y)
+	for i := range multiplyAdds * 8 / set.bytes {
+		VFMADD231PD(factor, factor, sums[i%chains])
 	}
 	DECQ(turns)
 	JNZ(LabelRef("loop"))
-	returnTotal(sums)
+	set.returnTotal(sums)
 }
