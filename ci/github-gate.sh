@@ -31,7 +31,9 @@ resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$resume"
 status=0
 { tensorbench "${command[@]}" --strict="$STRICT" --format json >"$folder/verdict.json"; } 2>&1 || status=$?
-if [ -s "$folder/verdict.json" ]; then tensorbench report --format text "$folder/verdict.json" 2>&1 || status=2; fi
+# An error is JSON too, but has no rows.
+if ! grep -q '"benchmarks":' "$folder/verdict.json"; then rm "$folder/verdict.json"; fi
+if [ -s "$folder/verdict.json" ]; then tensorbench report --format text --table "$folder/verdict.json" 2>&1 || status=2; fi
 echo "::$resume::"
 
 if [ ! -s "$folder/verdict.json" ]; then

@@ -49,7 +49,7 @@ tensorbench-gate:
       verdict="$out/verdict-${CI_NODE_INDEX:-1}.json"
       # Its verdict is for the next job to give. Without one, this job fails.
       # shellcheck disable=SC2086
-      (set -f; cd "$TENSORBENCH_MODULE" && tensorbench gate --base "$base" --profiles "$out/profiles" --format json $TENSORBENCH_FLAGS) >"$verdict" || test -s "$verdict"
+      (set -f; cd "$TENSORBENCH_MODULE" && tensorbench gate --base "$base" --profiles "$out/profiles" --format json $TENSORBENCH_FLAGS) >"$verdict" || grep -q '"benchmarks":' "$verdict"
       mkdir -p tensorbench-shards
       cp -R "$out/." tensorbench-shards
   artifacts:
@@ -63,7 +63,7 @@ tensorbench:
     - |
       mkdir -p tensorbench-report
       verdict=tensorbench-report/verdict.json
-      tensorbench merge --format json tensorbench-shards/verdict-*.json >"$verdict" || test -s "$verdict"
+      tensorbench merge --format json tensorbench-shards/verdict-*.json >"$verdict" || grep -q '"benchmarks":' "$verdict"
       tensorbench report "$verdict" --output tensorbench-report/report.html
       tensorbench report "$verdict" --format comment --output tensorbench-report/comment.md
       tensorbench report "$verdict" --format junit --output tensorbench-report/junit.xml

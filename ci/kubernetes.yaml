@@ -43,5 +43,5 @@ spec:
               git fetch --quiet origin "$HEAD"
               git checkout --quiet FETCH_HEAD
               # A regression is for merge to report. A pod fails only if it has no verdict.
-              tensorbench gate --base "$BASE" --format json >"$work/verdict.json" || test -s "$work/verdict.json"
+              tensorbench gate --base "$BASE" --format json >"$work/verdict.json" || grep -q '"benchmarks":' "$work/verdict.json"
               cat "$work/verdict.json"

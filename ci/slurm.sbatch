@@ -20,4 +20,4 @@ shift
 mkdir -p "$folder"
 name="$folder/shard-$SLURM_ARRAY_TASK_ID"
 # A regression is for merge to report. A task fails only if it has no verdict.
-tensorbench gate --format json --profiles "$folder/profiles" "$@" >"$name.json" 2>"$name.log" || test -s "$name.json"
+tensorbench gate --format json --profiles "$folder/profiles" "$@" >"$name.json" 2>"$name.log" || grep -q '"benchmarks":' "$name.json"

@@ -22,8 +22,7 @@ func wantCkpt(t *testing.T, args []string, wantCode int, phrases ...string) {
 	cmd.SilenceErrors, cmd.SilenceUsage = true, true
 	cmd.SetOut(&out)
 	cmd.SetErr(&out)
-	cmd.SetArgs(args)
-	if code := execute(t.Context(), cmd); code != wantCode {
+	if code := execute(t.Context(), cmd, args); code != wantCode {
 		t.Errorf("%v: exit code %d, want %d\n%s", args, code, wantCode, &out)
 	}
 	if args[len(args)-1] == "--format=json" && !json.Valid(out.Bytes()) || bytes.ContainsRune(out.Bytes(), '\x1b') {

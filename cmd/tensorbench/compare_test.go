@@ -20,11 +20,10 @@ func compareTexts(t *testing.T, before, after string, flags ...string) outcome {
 	path := saved(t, "old.txt", before)
 	var stdout, stderr strings.Builder
 	root := newRootCommand()
-	root.SetArgs(append([]string{"compare", path, "-"}, flags...))
 	root.SetIn(strings.NewReader(after))
 	root.SetOut(&stdout)
 	root.SetErr(&stderr)
-	code := execute(t.Context(), root)
+	code := execute(t.Context(), root, append([]string{"compare", path, "-"}, flags...))
 	return outcome{t, code, stdout.String(), stderr.String()}
 }
 

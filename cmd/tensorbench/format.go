@@ -2,8 +2,10 @@ package main
 
 import (
 	"errors"
+	"io"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tensorbench/tensorbench/internal/view/report"
 )
@@ -27,4 +29,14 @@ func (f *formatFlag) Set(value string) error {
 		return nil
 	}
 	return errors.New("use text, markdown or json")
+}
+
+// wantsJSON reads only --format, as the error may be in a flag before it.
+func wantsJSON(args []string) bool {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.SetOutput(io.Discard)
+	format := flags.String("format", "", "")
+	_ = flags.Parse(args)
+	return *format == string(report.JSON)
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/tensorbench/tensorbench/internal/verdict/policy"
 )
 
+const precisionUsage = "sample until each row of time is known to within this `percent` each way"
+
 func newGateCommand() *cobra.Command {
 	var (
 		opts    samplingFlags
@@ -33,6 +35,7 @@ that failed or vanished, and 3 for a row that has not ruled out a slowdown of 20
 Unless --budget is given, such rows are sampled further, within --max-time.`,
 		Example: `  tensorbench gate
   tensorbench gate --base v1.2.0 --threshold 5% --budget 2m --bench Encode ./codec
+  tensorbench gate --base HEAD --want-improvement 5% --precision 1%
   tensorbench gate --base v1.1.0 --head v1.2.0
   tensorbench gate --base HEAD --head-build-flag=-pgo=cpu.pprof`,
 		Args: packageArgs,
@@ -64,7 +67,8 @@ Unless --budget is given, such rows are sampled further, within --max-time.`,
 					os.WriteFile(filepath.Join(save, "head.txt"), outcome.Text[1], 0o644))
 			}
 			if err != nil {
-				return err
+				printError(cmd, err)
+				return exitCode(exitError)
 			}
 			return status
 		},
@@ -85,6 +89,9 @@ Unless --budget is given, such rows are sampled further, within --max-time.`,
 	opts.MaxTime = 10 * time.Minute
 	flags.Var((*duration)(&opts.MaxTime), "max-time", "the most time for the whole run, from building to explaining")
 	addRuleOutFlag(cmd, &opts.Demand, "20%, or twice the row's threshold if that is more")
+	flags.Var((*share)(&opts.Gain), "want-improvement", "exit with 1 unless some row has surely improved by this `percent`")
+	flags.Var((*share)(&opts.Precision), "precision", precisionUsage)
+	flags.StringVar(&opts.Production, "profile", "", "say what each finding means in this CPU profile `file` from production (default: default.pgo)")
 	completeRevisions(cmd, "base", "head")
 	addAllowRemovedFlag(cmd, &opts.AllowRemoved)
 	addCPUFlag(cmd, &opts.CPU)
@@ -92,5 +99,6 @@ Unless --budget is given, such rows are sampled further, within --max-time.`,
 	opts.add(cmd, time.Minute)
 	part.add(cmd)
 	verdict.add(cmd)
+	addTableFlag(cmd, &verdict.table)
 	return cmd
 }

@@ -20,6 +20,8 @@ func TestATrailerAcceptsOnce(t *testing.T) {
 	p.write(map[string]string{"cost.go": costFile(1200)})
 	trailer := regexp.MustCompile(`Tensorbench-Accept: .*`).FindString(p.run("gate").want(1).stdout)
 	p.git("commit", "--quiet", "--all", "--message=Check the input\n\n"+trailer)
+	p.gate().want(1, "accepts nothing")
+	p.git("commit", "--quiet", "--amend", "--message=Check the input\n\n"+strings.Replace(trailer, "<why it is worth it>", "it is safer", 1))
 	p.git("checkout", "--quiet", "-b", "later")
 	p.write(map[string]string{"cost.go": costFile(1440)})
 	p.commit()

@@ -17,6 +17,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tensorbench/tensorbench/internal/view/report"
 )
 
 // The exit codes of every command.
@@ -36,12 +38,13 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A reader that leaves early, such as head, must not kill us before we have cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	code := execute(ctx, newRootCommand())
+	code := execute(ctx, newRootCommand(), os.Args[1:])
 	stop()
 	os.Exit(code)
 }
 
-func execute(ctx context.Context, root *cobra.Command) int {
+func execute(ctx context.Context, root *cobra.Command, args []string) int {
+	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	var code exitCode
 	switch {
@@ -52,9 +55,13 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	case ctx.Err() != nil:
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintln(root.ErrOrStderr(), "tensorbench:", err)
+	if printError(root, err); wantsJSON(args) {
+		_ = report.Error(root.OutOrStdout(), err) // standard error has it too
+	}
 	return exitError
 }
+
+func printError(cmd *cobra.Command, err error) { fmt.Fprintln(cmd.ErrOrStderr(), "tensorbench:", err) }
 
 // version is that of the module, which the go command takes from the tag or the commit.
 func version() string {

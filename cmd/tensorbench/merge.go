@@ -46,6 +46,7 @@ as the gate does. A missing or repeated shard, or one from another revision, is 
 		},
 	}
 	verdict.add(cmd)
+	addTableFlag(cmd, &verdict.table)
 	addRuleOutFlag(cmd, &demand, "what the shards were given")
 	return cmd
 }

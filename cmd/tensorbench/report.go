@@ -24,12 +24,12 @@ import (
 type reportFlags struct {
 	format, output, limits string
 	thresholds             rule.Thresholds
-	withHistory            bool
+	withHistory, table     bool
 	store                  storeFlags
 }
 
 // plainViews need nothing but the verdict.
-func plainViews() map[string]func(io.Writer, *record.Record) error {
+func plainViews(table bool) map[string]func(io.Writer, *record.Record) error {
 	views := map[string]func(io.Writer, *record.Record) error{
 		"csv":          report.CSV,
 		"junit":        report.JUnit,
@@ -39,13 +39,13 @@ func plainViews() map[string]func(io.Writer, *record.Record) error {
 		"code-quality": report.CodeQuality,
 	}
 	for _, format := range []report.Format{report.Text, report.Markdown, report.JSON} {
-		views[string(format)] = func(w io.Writer, r *record.Record) error { return report.Comparison(w, r, format) }
+		views[string(format)] = func(w io.Writer, r *record.Record) error { return report.Comparison(w, r, format, table) }
 	}
 	return views
 }
 
 func reportFormats() []string {
-	return append([]string{"html"}, slices.Sorted(maps.Keys(plainViews()))...)
+	return append([]string{"html"}, slices.Sorted(maps.Keys(plainViews(false)))...)
 }
 
 func newReportCommand() *cobra.Command {
@@ -79,13 +79,14 @@ func newReportCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&f.withHistory, "history", false, "add the history to the HTML; each --history flag below implies this")
 	completeFlag(cmd, "format", reportFormats()...)
 	f.store.add(cmd, "history-")
+	addTableFlag(cmd, &f.table)
 	addLimitsFlag(cmd, &f.limits)
 	addThresholdFlag(cmd, &f.thresholds)
 	return cmd
 }
 
 func (f *reportFlags) run(cmd *cobra.Command, args []string) error {
-	view := plainViews()[f.format]
+	view := plainViews(f.table)[f.format]
 	if f.format == "html" {
 		view, f.output = func(w io.Writer, r *record.Record) error { return f.html(cmd, w, r) }, cmp.Or(f.output, "report.html")
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,7 @@ import (
 type verdictFlags struct {
 	format report.Format
 	strict bool
+	table  bool
 }
 
 func (f *verdictFlags) add(cmd *cobra.Command) {
@@ -23,15 +25,19 @@ func (f *verdictFlags) add(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "exit with 3 when a row is inconclusive")
 }
 
+func addTableFlag(cmd *cobra.Command, table *bool) {
+	cmd.Flags().BoolVar(table, "table", false, "print the table and all notes, also when nothing has regressed")
+}
+
 // finish prints the comparison and returns its exit code.
 func (f *verdictFlags) finish(cmd *cobra.Command, c *record.Record) error {
 	c.Scaling = scaling.Sweeps(c.Benchmarks)
-	switch err := report.Comparison(cmd.OutOrStdout(), c, f.format); {
+	switch err := report.Comparison(cmd.OutOrStdout(), c, f.format, f.table); {
 	case err != nil:
 		return err
 	case c.Verdict == results.Failed:
 		return exitCode(exitError)
-	case c.Verdict == results.Regressed:
+	case c.Verdict == results.Regressed, c.LacksImprovement():
 		return exitCode(exitRegressed)
 	case c.Verdict == results.Inconclusive && f.strict, len(c.Unproven()) > 0:
 		return exitCode(exitInconclusive)
@@ -70,6 +76,20 @@ func compareOptions(thresholds rule.Thresholds) []results.Option {
 
 func addAllowRemovedFlag(cmd *cobra.Command, allow *bool) {
 	cmd.Flags().BoolVar(allow, "allow-removed", false, "do not fail on a benchmark that is gone")
+}
+
+// share is a percentage above 0.
+type share float64
+
+func (s *share) String() string { return strconv.FormatFloat(100*float64(*s), 'g', 6, 64) }
+func (s *share) Type() string   { return "percent" }
+
+func (s *share) Set(text string) error {
+	value, err := rule.ParsePercent(text)
+	if *s = share(value); err != nil || value == 0 {
+		return errors.New("write a percentage above 0 with its sign, such as 5% or 0.5%")
+	}
+	return nil
 }
 
 // percent is one share for all rows, written as 3%.

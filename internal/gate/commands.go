@@ -68,6 +68,9 @@ func (g *gate) judgingFlags(memory, counts bool) []string {
 	if d := g.Demand; !d.Strict && d.String() != "" {
 		args = append(args, "--rule-out "+d.String())
 	}
+	if g.Precision > 0 {
+		args = append(args, fmt.Sprintf("--precision %.6g%%", 100*g.Precision))
+	}
 	if memory {
 		args = append(args, "--memory")
 	}
@@ -101,4 +104,16 @@ func (g *gate) judgingFlags(memory, counts bool) []string {
 		repeat(prefix+"-env", g.Sides[side].Env)
 	}
 	return args
+}
+
+// narrowing returns the arguments by which a request leaves out benchmarks.
+func narrowing(req plan.Request) string {
+	var args []string
+	if req.Bench != "." {
+		args = append(args, "--bench", plan.ShellQuote(req.Bench))
+	}
+	if !slices.Contains(req.Packages, "./...") {
+		args = append(args, req.Packages...)
+	}
+	return strings.Join(args, " ")
 }

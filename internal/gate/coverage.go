@@ -16,14 +16,19 @@ import (
 // covered is what benchmarks execute of the change.
 type covered struct{ edited, unmeasured []*plan.Declaration }
 
-// executed traces the reached benchmarks, for a twelfth of the budget's length, and says which spans they execute. Those of other shards count too.
+// trace runs the reached benchmarks for a twelfth of the budget's length.
+func (g *gate) trace(ctx context.Context, cases []*plan.Case, spans []plan.Span, untilFound bool) (map[*plan.Case]*plan.Traced, error) {
+	cases = timed(cases)
+	length := min(max(g.Budget/12/time.Duration(max(len(cases), 1)), 2*time.Millisecond), 200*time.Millisecond)
+	return g.tracer.Trace(ctx, plan.Query{Cases: cases, Side: plan.Head, Spans: spans, Length: length, Timeout: g.Timeout, UntilFound: untilFound})
+}
+
+// executed says which spans any benchmark executes. Those of other shards count too.
 func (g *gate) executed(ctx context.Context, cases []*plan.Case, spans []plan.Span) (map[int]bool, error) {
 	if len(spans) == 0 {
 		return nil, nil
 	}
-	cases = timed(cases)
-	length := min(max(g.Budget/12/time.Duration(max(len(cases), 1)), 2*time.Millisecond), 200*time.Millisecond)
-	traced, err := g.tracer.Trace(ctx, plan.Query{Cases: cases, Side: plan.Head, Spans: spans, Length: length, Timeout: g.Timeout, UntilFound: true})
+	traced, err := g.trace(ctx, cases, spans, true)
 	executed := map[int]bool{}
 	for _, t := range traced {
 		for _, i := range t.Executed {

@@ -8,7 +8,8 @@
 //	coverage    finds the edited functions that no benchmark executes
 //	standin     finds tests that execute those, if they are asked for
 //	sample      measures the benchmarks and tests: counts and memory if they are asked for, and then timing
-//	explain     profiles what has regressed
+//	explain     profiles what has regressed or improved
+//	production  weighs what was found by a profile from production
 //
 // They share build, which makes binaries, and bench, which runs them.
 // Package verdict turns their evidence into rows.
@@ -38,11 +39,12 @@ import (
 // Options describe one run of the gate. A Timeout of 0 is derived from Budget.
 type Options struct {
 	plan.Request
-	Thresholds   rule.Thresholds
-	Budget       time.Duration // for all sampling
-	Overtime     bool          // goes on after the Budget, unless the policy gives one, for rows that have not met the Demand
-	MaxTime      time.Duration // for the whole run; 0 is no limit
-	Demand       rule.Demand
+	Thresholds rule.Thresholds
+	Budget     time.Duration // for all sampling
+	Overtime   bool          // goes on after the Budget, unless the policy gives one, for rows that have not met the Demand
+	MaxTime    time.Duration // for the whole run; 0 is no limit
+	Demand     rule.Demand
+	rule.Goals
 	All          bool // measures what the change does not reach, too
 	AllowRemoved bool
 	AsWritten    bool                // compares edited benchmarks as each side has them
@@ -50,6 +52,7 @@ type Options struct {
 	Counter      string              // adds the rows of instructions, if set
 	PolicyFile   string              // empty means the repository's own, if it has one
 	Profiles     string              // the folder for the profiles of regressions; empty takes none
+	Production   string              // a CPU profile; empty means each default.pgo
 	Cache        string              // the folder for what probes have learnt; empty keeps nothing
 	Progress     func(plan.Progress) // may be nil
 
@@ -85,6 +88,7 @@ type gate struct {
 	plain       *process.GoTest
 	throttled   time.Duration // before the run
 	ignoring    bool          // the policy has left out a benchmark
+	narrowed    string        // the arguments that leave out benchmarks
 	hasPrograms bool          // it has rows without any benchmark
 }
 
@@ -103,6 +107,10 @@ func run(ctx context.Context, opts Options, take snapshotter) (outcome *Outcome,
 
 func (g *gate) decide(ctx context.Context) (*Outcome, error) {
 	run, err := g.describeRun(ctx)
+	if err != nil {
+		return nil, err
+	}
+	inProduction, err := g.readProduction()
 	if err != nil {
 		return nil, err
 	}
@@ -144,18 +152,23 @@ func (g *gate) decide(ctx context.Context) (*Outcome, error) {
 	if err == nil {
 		err = plan.UnlessLate(ctx, g.explain(ctx, all))
 	}
+	if err == nil && g.Unit == "" {
+		err = plan.UnlessLate(ctx, g.nameEdits(ctx, findings, coverage.edited))
+	}
 	if err != nil {
 		return nil, err
 	}
 	if plan.IsLate(ctx) {
-		g.log.Warn("the run was cut short at its --max-time of %v", g.MaxTime)
+		g.log.Warn("the run was cut short at its --max-time of %v; raise that, or narrow --bench", g.MaxTime)
 	}
 	g.warnOfMishaps(all)
 	g.warnOfMachine()
+	g.warnOfImprecision(findings)
 	g.warnOfEditedRules(cases)
 	outcome := &Outcome{g.record(run, slices.Concat(all, programs)), g.text(slices.Concat(findings, programs))}
 	outcome.Dependencies = dependencies
 	g.addCoverage(outcome.Record, coverage, tests)
+	inProduction.Weigh(outcome.Record)
 	return outcome, fullDisk(outcome.Record)
 }
 
@@ -167,6 +180,7 @@ func open(ctx context.Context, opts Options, take snapshotter, work func(context
 	defer stop()
 	defer func() { err = explainFullDisk(explainLateness(ctx, opts.MaxTime, err)) }()
 	g := &gate{Options: opts, policy: new(policy.Policy), log: &plan.Log{Show: opts.Progress}, clock: proc.StartClock(ctx)}
+	g.narrowed = narrowing(opts.Request)
 	if err := cmp.Or(plan.CheckPattern(g.Bench), g.chooseCounter(ctx)); err != nil {
 		return err
 	}

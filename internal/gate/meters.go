@@ -53,7 +53,8 @@ func (s *sampling) counts(budget time.Duration) *sample.Sampler {
 
 // withOvertime lets a sampler go on for a share of the run's time that is left, unless the gate fails already.
 func (s *sampling) withOvertime(ctx context.Context, sampler *sample.Sampler, share float64) *sample.Sampler {
-	if s.Overtime && !s.fails() {
+	sampler.ToTheEnd = s.Precision > 0
+	if s.Overtime && (sampler.ToTheEnd || !s.fails()) {
 		sampler.Overtime = plan.Seconds(share * plan.TimeLeft(ctx).Seconds())
 	}
 	return sampler

@@ -38,7 +38,7 @@ func (g *gate) judgeExits(cases []*plan.Case) {
 		case base.BadExits == 0:
 			g.log.Warn("TestMain of %s failed after %d of %d runs of %s, and never in the base: %s", c.Package.Path, head.BadExits, head.Exits, c.Function(plan.Head), oneLine(head.ExitMessage))
 		default:
-			g.log.Warn("TestMain of %s fails after the benchmarks have run, with or without the change", c.Package.Path)
+			g.log.Warn("TestMain of %s fails after the benchmarks have run, with or without the change; fix that, or it hides a new failure", c.Package.Path)
 		}
 	}
 }
@@ -55,7 +55,7 @@ func (g *gate) warnOfMishaps(findings []*finding) {
 			continue
 		}
 		told += head.Message
-		g.log.Warn("%s of %s failed in %d of %d processes of %s, and in none of %d of the base, which is too few to blame the change: %s",
+		g.log.Warn("%s of %s failed in %d of %d processes of %s, and in none of %d of the base, which is too few to blame the change; run it often to see: %s",
 			head.Name, f.Package.Path, head.Failed, head.Runs, g.snapshot.Trees[plan.Head].Name, base.Runs, oneLine(head.Message))
 	}
 }

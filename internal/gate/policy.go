@@ -33,11 +33,11 @@ func (g *gate) loadPolicy(ctx context.Context) error {
 		return nil
 	}
 	commits, err := g.snapshot.Repo.Messages(ctx, base, head)
+	var warnings []string
 	for _, commit := range commits {
-		for _, warning := range g.policy.Accept(commit[0], commit[1]) {
-			g.log.Warn("%s", warning)
-		}
+		warnings = append(warnings, g.policy.Accept(commit[0], commit[1])...)
 	}
+	g.log.WarnAlike(warnings)
 	return err
 }
 
@@ -58,9 +58,7 @@ func (g *gate) readPolicyFile(ctx context.Context) (err error) {
 	if g.policy, err = policy.LoadAs(file, shown); err != nil {
 		return err
 	}
-	for _, warning := range g.policy.Expired(time.Now()) {
-		g.log.Warn("%s", warning)
-	}
+	g.log.WarnAlike(g.policy.Expired(time.Now()))
 	return g.takeSettings(ctx, g.policy.Settings, filepath.ToSlash(up))
 }
 
@@ -118,6 +116,7 @@ func (g *gate) ruleFor(c *plan.Case, unit string) rule.Rule {
 		}
 	}
 	r.Gated = r.Gated && (g.Unit == "" || unit == g.Unit)
+	r.Goals = g.goalsFor(c, unit)
 	r.RuleOut, r.Ceiling = g.Demand.Of(r.Threshold), g.policy.Ceiling(c.Package.Path, c.Name(), unit, time.Now())
 	switch {
 	case math.IsInf(r.Ceiling, 1):
@@ -149,7 +148,7 @@ func (g *gate) warnOfEditedRules(cases []*plan.Case) {
 	inUse, _ = filepath.EvalSymlinks(inUse)
 	for _, name := range g.snapshot.Changes {
 		if !g.NoPolicy && (path.Base(name) == policy.FileName || filepath.Join(repo.Root, name) == inUse) {
-			g.log.Warn("this change edits the policy, %s; the gate follows the edited one", name)
+			g.log.Warn("this change edits the policy, %s; the gate follows the edited one, so review it", name)
 		}
 	}
 	var all, unlisted []benchtext.ID
@@ -168,8 +167,6 @@ func (g *gate) warnOfEditedRules(cases []*plan.Case) {
 		for _, p := range g.catalog.Code {
 			packages = append(packages, p.Path)
 		}
-		for _, warning := range append(g.policy.Unused(all, unlisted...), g.policy.UnusedCoverage(packages)...) {
-			g.log.Warn("%s", warning)
-		}
+		g.log.WarnAlike(append(g.policy.Unused(all, unlisted...), g.policy.UnusedCoverage(packages)...))
 	}
 }

@@ -30,9 +30,7 @@ func (g *gate) choosePrograms() {
 		return !g.policy.Measures(p.Path, folder) || !plan.Selects(g.Bench, name) || !g.heeds(p.Path, name)
 	})
 	if len(g.Packages) == 0 && g.Programs {
-		for _, warning := range g.policy.UnusedPrograms(paths, folders) {
-			g.log.Warn("%s", warning)
-		}
+		g.log.WarnAlike(g.policy.UnusedPrograms(paths, folders))
 	}
 	if rule.IsOfProgram(g.Unit) {
 		g.catalog.Benchmarks = nil

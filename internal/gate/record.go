@@ -28,6 +28,7 @@ import (
 func (g *gate) describeRun(ctx context.Context) (run *record.Run, err error) {
 	trees := g.snapshot.Trees
 	run = &record.Run{Base: trees[plan.Base].Commit, Head: trees[plan.Head].Commit, Time: time.Now().UTC().Truncate(time.Second), Shard: g.Shard, Counter: g.Counter, RuleOut: g.Demand.String()}
+	run.WantImprovement, run.Narrowed = g.Gain, g.narrowed
 	for _, p := range slices.Concat(g.catalog.Programs, g.catalog.Benchmarks, g.catalog.Tests) {
 		for side, version := range [2]*string{&run.BaseToolchain, &run.Toolchain} {
 			if t := p.Targets[side]; t != nil && (*version == "" || !p.Nested) {
@@ -95,7 +96,10 @@ func (g *gate) record(run *record.Run, findings []*finding) *record.Record {
 				d.Accept, d.Remark = g.policy.Acceptance(f.Package.Path, f.Name(), own[i], own), own[i].Note
 				own[i].Note = joinLines(f.explained[i].Note, own[i].Note, "to reproduce: "+g.reproduce(f.Case, own[i].Unit))
 			}
-			if d.Samples != nil || d.Heap != nil || d.Causes != nil || d.Reasons != nil || d.Declared != nil || d.Sizes != nil || d.Latency != nil {
+			if own[i].Verdict == results.Improved {
+				own[i].Note = joinLines(f.explained[i].Note, own[i].Note)
+			}
+			if d.Samples != nil || d.Executes != nil || d.Heap != nil || d.Causes != nil || d.Reasons != nil || d.Declared != nil || d.Sizes != nil || d.Latency != nil {
 				details = append(details, d)
 			}
 		}

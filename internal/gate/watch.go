@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tensorbench/tensorbench/internal/gate/plan"
 	"github.com/tensorbench/tensorbench/internal/gate/snapshot"
@@ -19,6 +20,13 @@ type Turn struct {
 	Base, Head int
 	Record     *record.Record // nil if there is an error, such as a broken go.mod
 	Err        error
+	// More says that the same edit is now compared with the start, unless a newer one comes first.
+	More bool
+}
+
+// works reports whether its head can be the base of the next edit.
+func (t Turn) works() bool {
+	return t.Err == nil && !slices.ContainsFunc(t.Record.Benchmarks, func(row results.Row) bool { return row.Verdict == results.Failed && row.Name == "" })
 }
 
 // state is a copy of the working tree.
@@ -68,7 +76,10 @@ func Watch(ctx context.Context, opts Options, waiting func(), show func(Turn) er
 				return err
 			}
 		default:
-			worked, err := compareStates(saved, opts, last, now, show)
+			worked, err := compareStates(saved, opts, last, now, func(turn Turn) error {
+				turn.More = turn.works() && last != start
+				return show(turn)
+			})
 			if worked && last != start && err == nil {
 				_, err = compareStates(saved, opts, start, now, show)
 			}
@@ -119,9 +130,6 @@ func compareStates(ctx context.Context, opts Options, base, head *state, show fu
 	} else if err != nil {
 		return false, show(turn)
 	}
-	turn.Record, worked = outcome.Record, true
-	for _, row := range outcome.Benchmarks {
-		worked = worked && (row.Verdict != results.Failed || row.Name != "")
-	}
-	return worked, show(turn)
+	turn.Record = outcome.Record
+	return turn.works(), show(turn)
 }

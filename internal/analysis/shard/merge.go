@@ -190,6 +190,7 @@ func checkSameRun(a, b Part) error {
 		{"is from another revision: the digest of its edits is", a.Run.Source, b.Run.Source, "give all machines the same uncommitted files, or none"},
 		{"is from another run: its number of shards is", fmt.Sprint(a.shard().Count), fmt.Sprint(b.shard().Count), "leave out old files"},
 		{"is from another run: its flags are", a.Run.Settings, b.Run.Settings, "give all shards the same flags"},
+		{"is from another run: the improvement that it wants is", fmt.Sprint(a.Run.WantImprovement), fmt.Sprint(b.Run.WantImprovement), "give all shards the same flags"},
 		{"splits the benchmarks in another way: its plan is", a.shard().Plan, b.shard().Plan, "give all shards the same --durations file and platform"},
 	} {
 		if field.a != field.b {

@@ -106,7 +106,7 @@ func (s *Suite) weigh(ctx context.Context, b *Benchmark, failed [2]*plan.Outcome
 	measurable := t.good[side] != nil && (t.good[other] != nil || b.Added())
 	switch {
 	case t.failures[other] == 0 && t.failures[side] == 1 && measurable:
-		s.Log.Warn("%s of %s failed once in %d runs of %s, which is too seldom to blame the change: %s",
+		s.Log.Warn("%s of %s failed once in %d runs of %s, which is too seldom to blame the change; run it often to see: %s",
 			b.Name(), b.Package.Path, t.runs[side], b.Package.Targets[side].Tree.Name, plan.FirstLines(found.message, 1))
 	case t.failures[other] == 0, t.good[side] == nil && t.failures[other] == 1 && t.runs[other] >= expected:
 		return b.fail(Failure{Side: side, Message: found.message + t.rates()}), nil
@@ -114,7 +114,7 @@ func (s *Suite) weigh(ctx context.Context, b *Benchmark, failed [2]*plan.Outcome
 		s.Log.WarnOfBroken(b.Case, t.messages[plan.Base])
 		return b.fail(Failure{Side: side, Message: found.message}), nil
 	case measurable:
-		s.Log.Warn("%s of %s fails now and then on both sides, and is measured by its other runs: %s", b.Name(), b.Package.Path, plan.FirstLines(found.message, 1))
+		s.Log.Warn("%s of %s fails now and then on both sides, and is measured by its other runs; fix it, or it hides a new failure: %s", b.Name(), b.Package.Path, plan.FirstLines(found.message, 1))
 	default:
 		return b.fail(Failure{Side: side, Message: found.message + plan.OnlyUnderTheGate}), ctx.Err()
 	}

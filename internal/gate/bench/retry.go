@@ -97,7 +97,7 @@ func (s *Suite) investigate(ctx context.Context, b *Benchmark, way Way, first [2
 		case more.OwnProcess && found.message != "":
 			more = Way{} // a sibling was at fault
 		case more.Alone:
-			s.Log.Warn("the two sides of %s cannot run at once, so they run one after the other, which is noisier; together it failed with: %s",
+			s.Log.Warn("the two sides of %s cannot run at once, so they run one after the other, which is noisier; give each its own port or file. Together it failed with: %s",
 				b.Function(plan.Head), plan.FirstLines(found.message, 1))
 		}
 		b.Needs = b.Needs.and(more)

@@ -100,7 +100,7 @@ func (m *Matcher) findEdited(cases []*plan.Case, tests, data []string) (list []*
 
 func (m *Matcher) warnAsWritten(e *edited) {
 	if e.Comparable() && !e.dataOnly {
-		m.Log.Warn("this change edits the benchmarks' own source, %s, so the two sides may not do the same work", e.file)
+		m.Log.Warn("this change edits the benchmarks' own source, %s, so the two sides may not do the same work; check that they do", e.file)
 	}
 }
 
@@ -131,7 +131,7 @@ func (m *Matcher) try(ctx context.Context, cases []*plan.Case, wanted []*edited,
 			m.warnAsWritten(e) // for this package, the change is to its tests alone
 		case same != nil && !same.Broken && (same.Reach == plan.Unreached || same.Comparable() && same.Name() == e.Names[lender]):
 			if e.Comparable() {
-				m.Log.Warn("this change edits %s as well as the code, so both sides use the version in %s", e.file, from)
+				m.Log.Warn("this change edits %s as well as the code, so both sides use the version in %s; --as-written lets each run its own", e.file, from)
 			}
 			if same.Reached() {
 				cases[e.index] = same

@@ -25,12 +25,12 @@ type build struct {
 }
 
 // buildOf is not paid from the time for profiles, as no compiling is. What fails leaves only the profiles to go by.
-func (x *Explainer) buildOf(ctx context.Context, p *plan.Package) *build {
-	if x.builds[p] != nil {
-		return x.builds[p]
+func (x *Explainer) buildOf(ctx context.Context, p *plan.Package) (byDirection [2]*build) {
+	if known, ok := x.builds[p]; ok {
+		return known
 	}
 	x.Log.Step("asking the compiler what it decided for %s", p.Path)
-	b := &build{lost: &decisions.Lost{}}
+	b := &build{}
 	var found [2]*decisions.Decisions
 	var wg sync.WaitGroup
 	for side, t := range p.Targets {
@@ -49,11 +49,15 @@ func (x *Explainer) buildOf(ctx context.Context, p *plan.Package) *build {
 			})
 		})
 	}
-	if wg.Wait(); found[plan.Base] != nil && found[plan.Head] != nil {
-		b.lost = decisions.Compare(found[plan.Base], found[plan.Head], x.diff)
+	wg.Wait()
+	for _, d := range []direction{forward, backward} {
+		byDirection[d] = &build{&decisions.Lost{}, turned(d, b.modules), turned(d, b.toolchains)}
+		if sides := turned(d, found); sides[plan.Base] != nil && sides[plan.Head] != nil {
+			byDirection[d].lost = decisions.Compare(sides[plan.Base], sides[plan.Head], x.diffs[d])
+		}
 	}
-	x.builds[p] = b
-	return b
+	x.builds[p] = byDirection
+	return byDirection
 }
 
 func (x *Explainer) locate(side int) blame.Locate {

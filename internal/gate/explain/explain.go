@@ -1,8 +1,9 @@
-// Package explain says why each regression happened.
+// Package explain says why each regression or improvement happened.
 //
 // It profiles both sides for the same iterations (profiles.go), and asks the compiler
 // what it decided on each (compiler.go). A decision that the head has lost, a longer wait
 // or a bumped dependency is a reason only if the profiles show it at work (reasons.go).
+// An improvement is the regression that undoing the change would be (direction.go).
 package explain
 
 import (
@@ -35,13 +36,13 @@ type Explainer struct {
 	Log      *plan.Log
 	Folder   string // for the profiles
 
-	diff     *edits.Diff
+	diffs    [2]*edits.Diff          // by direction
 	profiled map[*plan.Target]string // the variable for its programs that profile themselves
-	builds   map[*plan.Package]*build
+	builds   map[*plan.Package][2]*build
 	ownFiles [2]map[string]string
 }
 
-// Finding is a benchmark that has regressed.
+// Finding is a benchmark that has regressed or improved.
 type Finding struct {
 	*plan.Case
 	Timing *plan.Evidence
@@ -57,19 +58,30 @@ func (f Finding) code() *plan.Package {
 	return f.Package
 }
 
+// largest returns the largest ratio of its improvements, or of its regressions.
+func (f Finding) largest(improved bool) (ratio float64) {
+	for _, r := range f.Rows {
+		if r.Improved == improved {
+			ratio = math.Max(ratio, r.Ratio)
+		}
+	}
+	return ratio
+}
+
 // Row is a unit in which it has. Explain fills in the rest, unless there is no time or no profile for it.
 type Row struct {
-	Unit string
-	// Ratio is by how many times it has got worse.
+	Unit     string
+	Improved bool
+	// Ratio is by how many times it has moved.
 	Ratio float64
-	// Growth is by how much, in its unit.
+	// Growth is by how much its worse side is the larger, in its unit.
 	Growth float64
 
 	Note string
 	record.Explanation
 }
 
-// Explain takes the largest regression first. A profile that cannot be taken leaves the verdict as it is.
+// Explain takes the largest regression first, and improvements last. A profile that cannot be taken leaves the verdict as it is.
 func (x *Explainer) Explain(ctx context.Context, findings []Finding, allowed time.Duration) (err error) {
 	findings = slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
 		return !slices.ContainsFunc(f.Rows, func(r *Row) bool { return sampleTypeOf(r.Unit) != "" })
@@ -77,18 +89,16 @@ func (x *Explainer) Explain(ctx context.Context, findings []Finding, allowed tim
 	if len(findings) == 0 {
 		return nil
 	}
-	worst := func(f Finding) (ratio float64) {
-		for _, r := range f.Rows {
-			ratio = math.Max(ratio, r.Ratio)
-		}
-		return ratio
-	}
-	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(worst(b), worst(a)) })
-	x.builds, x.ownFiles = map[*plan.Package]*build{}, [2]map[string]string{{}, {}}
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(b.largest(false), a.largest(false)), cmp.Compare(b.largest(true), a.largest(true)))
+	})
+	x.builds, x.ownFiles = map[*plan.Package][2]*build{}, [2]map[string]string{{}, {}}
 	x.profiled = map[*plan.Target]string{}
-	x.diff, err = edits.Read(ctx, [2]string{x.Snapshot.Trees[plan.Base].Root, x.Snapshot.Trees[plan.Head].Root}, x.Snapshot.Changes)
-	if err != nil {
-		return err
+	roots := [2]string{x.Snapshot.Trees[plan.Base].Root, x.Snapshot.Trees[plan.Head].Root}
+	for _, d := range []direction{forward, backward} {
+		if x.diffs[d], err = edits.Read(ctx, turned(d, roots), x.Snapshot.Changes); err != nil {
+			return err
+		}
 	}
 	budget := &plan.Budget{Clock: x.Clock, Total: max(allowed, minProfileTime)}
 	each := min(max(allowed/time.Duration(len(findings)), minProfileTime), maxProfileTime)
@@ -96,7 +106,7 @@ func (x *Explainer) Explain(ctx context.Context, findings []Finding, allowed tim
 		if budget.Left() <= 0 && f.Counts == nil {
 			continue
 		}
-		p := &profiler{Explainer: x, Finding: f, build: x.buildOf(ctx, f.code()), length: each, late: budget.Left() <= 0}
+		p := &profiler{Explainer: x, Finding: f, built: x.buildOf(ctx, f.code()), length: each, late: budget.Left() <= 0}
 		if f.StartsCommand() || f.HasLatency() {
 			p.length *= mostlyOutside
 		}

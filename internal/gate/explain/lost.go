@@ -63,9 +63,12 @@ func (c *inquiry) addEscapes() {
 			rank = otherEscape
 			c.addDevirtualised(lostDevirtualisation, 0, call, origin.Through.Place)
 		}
-		if origin == e {
+		switch {
+		case c.direction == backward:
+			c.add(rank, growth[r], record.Escape, e.Place, "%s no longer escapes to the heap", describeValue(e.Subject))
+		case origin == e:
 			c.add(rank, growth[r], record.Escape, e.Place, "%s now escapes to the heap%s", describeValue(e.Subject), describeWay(e))
-		} else {
+		default:
 			c.add(rank, growth[r], record.Escape, origin.Through.Place, "%s now escapes to the heap%s, so %s allocates", origin.Subject, describeWay(origin), e.Place)
 		}
 	}
@@ -121,7 +124,8 @@ func (c *inquiry) addInlining() {
 				own += s.Value
 			}
 		}
-		c.add(c.rankBy(own, lostInlining), cost, record.Inlining, at, "%s is no longer inlined: %s", function.Name, tooComplex.ReplaceAllString(now.Obstacle, "cost $1, the limit is $2"))
+		obstacle := tooComplex.ReplaceAllString(now.Obstacle, "cost $1, the limit is $2")
+		c.add(c.rankBy(own, lostInlining), cost, record.Inlining, at, "%s is %s", function.Name, c.direction.say("no longer inlined: "+obstacle, "now inlined"))
 	}
 }
 
@@ -149,7 +153,7 @@ func (c *inquiry) callOf(call string, r edits.Region) record.Place {
 }
 
 func (c *inquiry) addDevirtualised(rank rank, cost float64, call string, at record.Place) {
-	c.add(rank, cost, record.Devirtualisation, at, "the call of %s is no longer devirtualised", call)
+	c.add(rank, cost, record.Devirtualisation, at, "the call of %s is %s devirtualised", call, c.direction.say("no longer", "now"))
 }
 
 func (c *inquiry) addBoundsChecks() {
@@ -184,9 +188,9 @@ func (c *inquiry) addBoundsChecks() {
 			rank = minor
 		}
 		if f.count == 1 {
-			c.add(rank, f.cost, record.BoundsCheck, f.at, "%s has a new bounds check here", blame.Short(name))
+			c.add(rank, f.cost, record.BoundsCheck, f.at, "%s has %s bounds check here", blame.Short(name), c.direction.say("a new", "lost a"))
 		} else {
-			c.add(rank, f.cost, record.BoundsCheck, f.at, "%s has %d new bounds checks, the costliest here", blame.Short(name), f.count)
+			c.add(rank, f.cost, record.BoundsCheck, f.at, "%s has %d %s bounds checks, the costliest here", blame.Short(name), f.count, c.direction.say("new", "fewer"))
 		}
 	}
 }

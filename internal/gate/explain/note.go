@@ -27,7 +27,10 @@ func (p *profiler) explain(ctx context.Context, row *Row) error {
 	if sampleType == "" {
 		return nil
 	}
-	c := &inquiry{build: p.build, diff: p.diff, ratio: row.Ratio}
+	if p.direction = forward; row.Improved {
+		p.direction = backward
+	}
+	c := &inquiry{build: p.built[p.direction], diff: p.diffs[p.direction], change: p.diffs[forward], ratio: row.Ratio}
 	var err error
 	if sampleType == cpuSamples && p.Counts != nil {
 		// Counts explain a time only if they have grown by a fair part of it.
@@ -57,11 +60,13 @@ func (p *profiler) explain(ctx context.Context, row *Row) error {
 	reasons := c.reasons()
 	row.Reasons = reasons[:min(len(reasons), maxReasons)]
 	lines := append(c.describeReasons(row.Reasons), c.describeCauses()...)
+	files := turned(p.direction, c.files)
 	row.Note = strings.Join(append(lines, fmt.Sprintf("profiles: go tool pprof -sample_index=%s -diff_base %s %s",
-		c.sampleType, plan.ShellQuote(c.files[plan.Base]), plan.ShellQuote(c.files[plan.Head]))), "\n")
+		c.sampleType, plan.ShellQuote(files[plan.Base]), plan.ShellQuote(files[plan.Head]))), "\n")
 	for _, cause := range c.causes {
+		totals := turned(p.direction, cause.Totals)
 		row.Causes = append(row.Causes, record.Cause{
-			Function: cause.Function, Place: shownAt(cause), Own: cause.Own, Base: cause.Totals[plan.Base], Head: cause.Totals[plan.Head], Edited: cause.Edit != nil,
+			Function: cause.Function, Place: c.shown(placeOf(cause)), Own: cause.Own, Base: totals[plan.Base], Head: totals[plan.Head], Edited: isEdited(cause),
 		})
 	}
 	shown := c.costs
@@ -69,15 +74,18 @@ func (p *profiler) explain(ctx context.Context, row *Row) error {
 		shown = c.waits.costs
 	}
 	per, unit := shown.scale()
-	if frames := shown.Flame(per); frames != nil {
+	if frames := (blame.Pair{Profiles: turned(p.direction, shown.Profiles)}).Flame(per); frames != nil {
 		row.Flame = &record.FlameGraph{Unit: unit, Frames: frames}
 	}
 	return nil
 }
 
-// shownAt is the line of the edit, if that is in the function.
-func shownAt(c blame.Cause) record.Place {
-	if c.Edit != nil && c.Edit.Name == "" {
+// isEdited is false for a function that only uses an edited constant or variable.
+func isEdited(c blame.Cause) bool { return c.Edit != nil && c.Edit.Name == "" }
+
+// placeOf is the line of the edit, if that is in the function.
+func placeOf(c blame.Cause) record.Place {
+	if isEdited(c) {
 		return c.Edit.Place
 	}
 	return c.Place
@@ -99,12 +107,15 @@ func (c *costs) scale() (per float64, unit string) {
 	case delay:
 		return per * float64(time.Second), "sec/op waiting"
 	}
-	return 1, "CPU samples"
+	return 1, record.CPUSamples
 }
 
 // amount words a growth: exactly if the profile is exact, and else as a share.
 func (c *costs) amount(growth float64) string {
-	base := c.Profiles[plan.Base].Sum(nil)
+	base := c.Profiles[c.direction.side(plan.Base)].Sum(nil)
+	if c.direction == backward {
+		growth = -growth
+	}
 	switch per, unit := c.scale(); {
 	case !c.Sampled && growth/per >= 1000:
 		return fmt.Sprintf("%+.0f %s", growth/per, unit)
@@ -136,16 +147,19 @@ func (c *inquiry) describeReasons(reasons []record.Reason) (lines []string) {
 func (c *inquiry) describeCauses() (lines []string) {
 	for i, cause := range c.causes {
 		if i == 0 {
-			lines = append(lines, "grew most:")
+			lines = append(lines, c.direction.say("grew most:", "shrank most:"))
 		}
-		line := fmt.Sprintf("  %s (%s) %s", cause.Function, shownAt(cause), c.amount(cause.Growth()))
-		if cause.Edit != nil {
+		line := fmt.Sprintf("  %s (%s) %s", cause.Function, c.shown(placeOf(cause)), c.amount(cause.Growth()))
+		switch {
+		case isEdited(cause):
 			line += ", edited"
+		case cause.Edit != nil:
+			line += ", uses the changed " + cause.Edit.Name
 		}
 		lines = append(lines, line)
 		for _, l := range cause.Lines[:min(len(cause.Lines), maxLines)] {
 			if c.sampleType == plan.InstructionSamples && cause.Own && len(cause.Lines) > 1 && l.Growth > cause.Growth()/20 {
-				lines = append(lines, fmt.Sprintf("    %s %s", l.Place, c.amount(l.Growth)))
+				lines = append(lines, fmt.Sprintf("    %s %s", c.shown(l.Place), c.amount(l.Growth)))
 			}
 		}
 	}

@@ -53,10 +53,11 @@ func isTime(unit string) bool {
 type profiler struct {
 	*Explainer
 	Finding
-	*build
-	length time.Duration
-	late   bool // only the counts are left to go by
-	taken  map[string]*recording
+	built     [2]*build // by direction
+	direction direction // of the row that is being explained
+	length    time.Duration
+	late      bool // only the counts are left to go by
+	taken     map[string]*recording
 }
 
 // recording is the files of one kind of profile.
@@ -70,15 +71,17 @@ type recording struct {
 // costs is one sample type of a recording.
 type costs struct {
 	blame.Pair
-	*recording
+	recording
 	sampleType string
+	direction  direction
 }
 
 var errLate = errors.New("there was no time left")
 
 func (p *profiler) costs(ctx context.Context, sampleType string) (*costs, error) {
 	kind := map[string]string{cpuSamples: worker.CPUProfile, heapBytes: worker.HeapProfile, heapObjects: worker.HeapProfile, delay: worker.WaitProfile}[sampleType]
-	c := &costs{blame.Pair{Diff: p.diff, Sampled: sampleType == cpuSamples}, p.record(ctx, cmp.Or(kind, sampleType)), sampleType}
+	c := &costs{blame.Pair{Diff: p.diffs[p.direction], Sampled: sampleType == cpuSamples}, *p.record(ctx, cmp.Or(kind, sampleType)), sampleType, p.direction}
+	c.files, c.timed = turned(p.direction, c.files), turned(p.direction, c.timed)
 	err := c.err
 	for side := 0; side < len(c.files) && err == nil; side++ {
 		c.Profiles[side], err = p.read(c.files[side], side, sampleType)
@@ -95,7 +98,7 @@ func (p *profiler) read(file string, side int, sampleType string) (blame.Profile
 	if err != nil {
 		return nil, err
 	}
-	return blame.Read(parsed, sampleType, p.locate(side))
+	return blame.Read(parsed, sampleType, p.locate(p.direction.side(side)))
 }
 
 var unsafeInFileName = regexp.MustCompile(`[^\w=.-]+`)

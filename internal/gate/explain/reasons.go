@@ -44,7 +44,8 @@ type reason struct {
 type inquiry struct {
 	*costs
 	*build
-	diff   *edits.Diff
+	diff   *edits.Diff // in its direction
+	change *edits.Diff // as it really is
 	ratio  float64
 	causes []blame.Cause
 	heap   *costs // may be nil, as may waits
@@ -56,7 +57,7 @@ type inquiry struct {
 }
 
 func (c *inquiry) add(rank rank, weight float64, kind string, at record.Place, format string, args ...any) {
-	c.found = append(c.found, reason{record.Reason{Kind: kind, Text: fmt.Sprintf(format, args...), Place: at}, rank, weight})
+	c.found = append(c.found, reason{record.Reason{Kind: kind, Text: fmt.Sprintf(format, args...), Place: c.shown(at)}, rank, weight})
 }
 
 // expected is the growth of the profile that would explain the row. Samples are too few to show a small one.
@@ -107,30 +108,32 @@ func (c *inquiry) addGrowth() {
 		c.addEdit(editedFunction, cause, "the edit here")
 	case cause.Own:
 		if edit, ok := c.diff.TypeOf(cause.Place); ok {
-			c.add(editedFunction, 0, record.Edit, edit.Place, "the type %s has changed, and %s costs more where it uses it, at %s: %s", edit.Name, blame.Short(cause.Function), cause.Place, c.amount(cause.Growth()))
+			c.add(editedFunction, 0, record.Edit, edit.Place, "the type %s has changed, and %s %s where it uses it, at %s: %s", edit.Name, blame.Short(cause.Function), c.costsMore(), c.shown(cause.Place), c.amount(cause.Growth()))
 			return
 		}
-		c.add(otherFunction, 0, record.Growth, cause.Place, "%s costs more, though it was not edited: %s", blame.Short(cause.Function), c.amount(cause.Growth()))
+		c.add(otherFunction, 0, record.Growth, cause.Place, "%s %s, though it was not edited: %s", blame.Short(cause.Function), c.costsMore(), c.amount(cause.Growth()))
 	default:
-		c.add(otherFunction, 0, record.Growth, record.Place{}, "%s costs more: %s", cause.Function, c.amount(cause.Growth()))
+		c.add(otherFunction, 0, record.Growth, record.Place{}, "%s %s: %s", cause.Function, c.costsMore(), c.amount(cause.Growth()))
 	}
 }
+
+func (c *inquiry) costsMore() string { return c.direction.say("costs more", "costs less") }
 
 func (c *inquiry) addEdit(rank rank, cause blame.Cause, edit string) {
 	if cause.Edit.Name != "" {
 		edit = "the change of " + cause.Edit.Name
 	}
 	if cause.Growth() <= 0 {
-		c.add(rank, 0, record.Edit, cause.Edit.Place, "%s is costly and has %s, but the profiles are too short to show its growth", blame.Short(cause.Function), edit)
+		c.add(rank, 0, record.Edit, cause.Edit.Place, "%s is costly and has %s, but the profiles are too short to show what that does", blame.Short(cause.Function), edit)
 		return
 	}
-	c.add(rank, 0, record.Edit, cause.Edit.Place, "%s costs more after %s: %s", blame.Short(cause.Function), edit, c.amount(cause.Growth()))
+	c.add(rank, 0, record.Edit, cause.Edit.Place, "%s %s after %s: %s", blame.Short(cause.Function), c.costsMore(), edit, c.amount(cause.Growth()))
 }
 
 // addUpgrades names a new toolchain, and each dependency of another version whose code the benchmark executes.
 func (c *inquiry) addUpgrades() {
-	if c.toolchains[plan.Base] != c.toolchains[plan.Head] {
-		c.add(upgrade, 0, record.Toolchain, record.Place{}, "the toolchain went from %s to %s", c.toolchains[plan.Base], c.toolchains[plan.Head])
+	if toolchains := turned(c.direction, c.toolchains); toolchains[plan.Base] != toolchains[plan.Head] {
+		c.add(upgrade, 0, record.Toolchain, record.Place{}, "the toolchain went from %s to %s", toolchains[plan.Base], toolchains[plan.Head])
 	}
 	var versions [2]map[string]string
 	for side, modules := range c.modules {
@@ -154,10 +157,11 @@ func (c *inquiry) addUpgrades() {
 		if unedited || growth >= c.expected()/2 {
 			rank = upgrade
 		}
+		went := turned(c.direction, [2]string{before, version})
 		if totals[plan.Head] > 0 && growth > 0 {
-			c.add(rank, growth, record.Dependency, record.Place{}, "%s went from %s to %s, and costs more: %s", path, before, version, c.amount(growth))
+			c.add(rank, growth, record.Dependency, record.Place{}, "%s went from %s to %s, and %s: %s", path, went[plan.Base], went[plan.Head], c.costsMore(), c.amount(growth))
 		} else if totals[plan.Head] > 0 {
-			c.add(rank, growth, record.Dependency, record.Place{}, "%s went from %s to %s", path, before, version)
+			c.add(rank, growth, record.Dependency, record.Place{}, "%s went from %s to %s", path, went[plan.Base], went[plan.Head])
 		}
 	}
 }

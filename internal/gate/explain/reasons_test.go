@@ -129,14 +129,14 @@ func TestTheFirstReason(t *testing.T) {
 			want: "the toolchain went from go1.25.1 to go1.26.0", other: "example.com/sort",
 		},
 	} {
-		diff, run := diffOf(t, c.old, c.now), &recording{iterations: 100, timed: [2]time.Duration{plan.Seconds(0.1 / c.ratio), 100 * time.Millisecond}}
+		diff, run := diffOf(t, c.old, c.now), recording{iterations: 100, timed: [2]time.Duration{plan.Seconds(0.1 / c.ratio), 100 * time.Millisecond}}
 		parse := func(side int) *decisions.Decisions {
 			return decisions.Parse(c.remarks[side], func(file string) string { return file })
 		}
 		q := &inquiry{
 			diff: diff, ratio: c.ratio,
-			costs: &costs{blame.Pair{Profiles: [2]blame.Profile{c.cpu[0].profile(), c.cpu[1].profile()}, Diff: diff, Sampled: true}, run, cpuSamples},
-			waits: &waits{costs: &costs{blame.Pair{Profiles: [2]blame.Profile{c.waits[0].profile(), c.waits[1].profile()}}, run, delay}, needed: 25 * ms},
+			costs: &costs{blame.Pair{Profiles: [2]blame.Profile{c.cpu[0].profile(), c.cpu[1].profile()}, Diff: diff, Sampled: true}, run, cpuSamples, forward},
+			waits: &waits{costs: &costs{blame.Pair{Profiles: [2]blame.Profile{c.waits[0].profile(), c.waits[1].profile()}}, run, delay, forward}, needed: 25 * ms},
 			build: &build{lost: decisions.Compare(parse(0), parse(1), diff), toolchains: c.toolchains},
 		}
 		for side, version := range c.versions {

@@ -58,7 +58,7 @@ func (p *profiler) waits(ctx context.Context, row *Row) *waits {
 		for _, stay := range stays {
 			var frames []blame.Frame
 			for _, f := range stay.Stack {
-				frames = append(frames, p.locate(side).FrameAt(f.Function, f.File, f.Line, f.Inlined))
+				frames = append(frames, p.locate(p.direction.side(side)).FrameAt(f.Function, f.File, f.Line, f.Inlined))
 			}
 			if kind := kindOfWait(frames); kind == sleeping || kind == network || kind == system {
 				w.Profiles[side].Add(frames, float64(stay.Time))
@@ -158,9 +158,9 @@ func (c *inquiry) addWaits() {
 		if at.kind == lock {
 			what = c.describeLock(at)
 		}
-		amount := describeTime(growth/float64(c.waits.iterations)) + " more an operation"
+		amount := describeTime(growth/float64(c.waits.iterations)) + c.direction.say(" more", " less") + " an operation"
 		if c.waits.perSecond {
-			amount = describeTime(growth/c.waits.timed[plan.Head].Seconds()) + " more in each second"
+			amount = describeTime(growth/c.waits.timed[plan.Head].Seconds()) + c.direction.say(" more", " less") + " in each second"
 		}
 		c.add(rank, growth, record.Wait, at.Place, "%s spends %s %s", blame.Short(at.Function), amount, what)
 	}
@@ -173,7 +173,7 @@ func (c *inquiry) describeLock(at *site) string {
 	if m := locking.FindStringSubmatch(c.diff.Code(plan.Head, at.Place)); m != nil && strings.HasPrefix(at.callee, "sync.") {
 		text = "blocked on the lock " + strings.ReplaceAll(m[1], " ", "")
 	}
-	if holder := c.waits.holders.Find(func(f blame.Frame) bool { return f.Own }); holder.Own {
+	if holder := c.waits.holders.Find(func(f blame.Frame) bool { return f.Own }); holder.Own && c.direction == forward {
 		text += fmt.Sprintf(", which is held until %s", holder.Place)
 	}
 	return text

@@ -20,7 +20,7 @@ const OnlyUnderTheGate = "\nplain go test does not show this in the base, so it 
 // WarnOfBroken takes a benchmark out of the verdict that fails without the change too.
 func (l *Log) WarnOfBroken(c *Case, message string) {
 	c.Broken = true
-	l.Warn("%s of %s is not tested, as it fails with or without the change: %s", c.Name(), c.Package.Path, FirstLines(message, 1))
+	l.Warn("%s of %s is not tested, as it fails with or without the change; fix it, or ignore it in the policy: %s", c.Name(), c.Package.Path, FirstLines(message, 1))
 }
 
 // TestFlags are the arguments that every run of a test binary gets.

@@ -13,15 +13,18 @@ type looks struct {
 
 const ofLastLook = 0.5
 
+// next returns the share of the next look that is not the last.
+func (l *looks) next() float64 { return (1 - ofLastLook) / float64(uint64(2)<<min(l.taken, 60)) }
+
 // due returns the share of the error rate for a look after so many pairs, or 0 if none is due. It spends that share.
 func (l *looks) due(pairs int, last bool) float64 {
-	unspent := (1 - ofLastLook) / float64(uint64(1)<<min(l.taken, 60))
+	share := l.next()
 	switch {
 	case last:
-		return ofLastLook + unspent
+		return ofLastLook + 2*share
 	case pairs < 2*l.pairs:
 		return 0
 	}
 	l.taken, l.pairs = l.taken+1, pairs
-	return unspent / 2
+	return share
 }

@@ -7,12 +7,16 @@ import (
 	"github.com/tensorbench/tensorbench/internal/verdict/stats"
 )
 
-// Proven reports whether the last look, if it came now, would rule out the slowdown that is demanded of the row.
+// Proven reports whether the last look, if it came now, would show all that is demanded of the row.
 func (r *Row) Proven() bool {
 	switch {
-	case !r.Open() || r.Rule.RuleOut == 0:
+	case !r.Open():
 		return true
-	case r.excused != nil || !r.checked():
+	case r.Rule.Precision > 0 && !r.isPrecise():
+		return false
+	case r.Rule.RuleOut == 0:
+		return r.narrowing == nil || r.Rule.Precision == 0
+	case r.narrowing != nil || !r.checked():
 		return false
 	case r.proof != nil:
 		return r.Rule.Proves(r.ofLongRuns().Estimate(2 * ofLastLook * ofSteadyState * rule.Alpha))
@@ -21,24 +25,31 @@ func (r *Row) Proven() bool {
 	return r.Rule.Proves(r.atSteadyState(e, behind.summary().Relative()))
 }
 
-// Suspect reports whether it looks slower, and has no verdict yet.
-func (r *Row) Suspect() bool { return r.Open() && (r.slower || r.later || r.proof != nil) }
+// isPrecise reports whether the next look would have a narrow enough interval. A width says nothing of the verdict, so asking costs no error rate.
+func (r *Row) isPrecise() bool {
+	e, _ := r.screened((1 - ofSteadyState) * r.screen.next())
+	return r.Rule.IsPrecise(e)
+}
+
+// Suspect reports whether it looks slower or may have the gain that is wanted, and has no verdict yet.
+func (r *Row) Suspect() bool { return r.Open() && (r.slower || r.later || r.proof != nil || r.mayGain) }
 
 // Fails reports whether it has regressed by more than is excused.
 func (r *Row) Fails() bool {
 	return r.result.Verdict == rule.Regressed && !r.Rule.Excuses(r.result.Estimate)
 }
 
-// regress settles a row that is slower, unless that is excused up to a ceiling which it has not yet ruled out.
+// regress settles a row that is slower, unless its interval must still get narrower.
 func (r *Row) regress(e stats.Estimate, behind []stats.Group, last bool) {
-	if r.Rule.Excuses(e) && !r.Rule.Proves(e) && !last {
-		r.excused = &Result{Estimate: e, Groups: behind}
+	underCeiling := r.Rule.Excuses(e) && !r.Rule.Proves(e)
+	if (underCeiling || !r.Rule.IsPrecise(e)) && !last {
+		r.narrowing = &Result{Estimate: e, Groups: behind}
 		return
 	}
 	r.settle(rule.Regressed, e, behind)
 }
 
-// narrow goes on with an excused regression until it is surely under its ceiling, or surely over it.
+// narrow goes on with a regression until it is precise enough, and surely under any ceiling or surely over it.
 func (r *Row) narrow(last bool) {
 	behind := r.samples.fresh()
 	if math.Abs(r.departure()) > decisive {
@@ -46,13 +57,14 @@ func (r *Row) narrow(last bool) {
 	}
 	e := r.withScreening(behind.summary()).Estimate(2 * ofLastLook * rule.Alpha)
 	if !r.isWorse(e) {
-		e = r.excused.Estimate
+		e = r.narrowing.Estimate
 	}
 	best := e
 	if best.Head = e.Base + e.Lo; r.Rule.HigherIsBetter {
 		best.Head = e.Base + e.Hi
 	}
-	if last || r.Rule.Proves(e) || !r.Rule.Excuses(best) {
+	placed := r.Rule.Proves(e) || !r.Rule.Excuses(best)
+	if last || placed && r.Rule.IsPrecise(e) {
 		r.settle(rule.Regressed, e, behind.groups())
 	}
 }

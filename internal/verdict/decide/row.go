@@ -21,7 +21,8 @@ type Row struct {
 	later       bool    // the same, in the long ones alone
 	proof       *Result // of the fresh pairs, until the long ones agree
 	provenAfter int     // so many pairs
-	excused     *Result // a regression under a ceiling, until it has ruled that out
+	narrowing   *Result // a regression, until it is precise enough and has ruled out its ceiling
+	mayGain     bool    // at the last look
 	screen      looks
 	confirming  looks
 	steady      looks // of the long pairs alone
@@ -72,7 +73,7 @@ func (r *Row) Need() Need {
 	switch {
 	case !r.Open():
 		return Nothing
-	case r.excused != nil && math.Abs(r.departure()) <= decisive:
+	case r.narrowing != nil && math.Abs(r.departure()) <= decisive:
 		return Confirm
 	case r.proof != nil:
 		return Verify
@@ -82,6 +83,8 @@ func (r *Row) Need() Need {
 		return Confirm
 	case !r.checked() && len(r.samples) >= r.test.Screening:
 		return Check
+	case r.Rule.Goals != (rule.Goals{}) && math.Abs(r.departure()) > decisive:
+		return Check // the long pairs decide, so only more of them narrow its interval
 	}
 	return Screen
 }
@@ -89,7 +92,7 @@ func (r *Row) Need() Need {
 // Urgency is the size of the slowdown that its pairs suggest, until the test that is next has had its first looks. It is 0 for most rows.
 func (r *Row) Urgency() float64 {
 	early := len(r.samples) < r.test.Screening || (r.slower || r.later) && r.confirming.taken < 2 || r.proof != nil && r.steady.taken == 0
-	if !r.Open() || !early || r.excused != nil || len(r.samples) == 0 || r.test.Exhaustive {
+	if !r.Open() || !early || r.narrowing != nil || len(r.samples) == 0 || r.test.Exhaustive {
 		return 0
 	}
 	// A pair that was disturbed is soon outvoted.

@@ -39,7 +39,7 @@ func (r *Row) looksWorse(pairs series) bool {
 }
 
 func (r *Row) look(last bool) {
-	if r.excused != nil {
+	if r.narrowing != nil {
 		r.narrow(last)
 		return
 	}
@@ -122,7 +122,7 @@ func (r *Row) judgeLongRuns(long series, last bool) {
 // clear tests whether a slowdown is ruled out.
 func (r *Row) clear(last bool) {
 	complete := r.checked() && len(r.samples) >= r.test.Screening
-	if !complete && !last {
+	if !last && (!complete || r.Rule.Precision > 0 && !r.isPrecise()) {
 		return
 	}
 	share := (1 - ofSteadyState) * r.screen.due(len(r.samples), last)
@@ -130,6 +130,9 @@ func (r *Row) clear(last bool) {
 		return
 	}
 	e, behind := r.screened(share)
+	if r.Rule.Gains(e) {
+		e, behind = r.screened(share / r.test.gatedRows()) // any one row's gain passes the run
+	}
 	r.conclude(e, behind, complete && !r.slower && !r.later, last)
 }
 
@@ -148,7 +151,9 @@ func (r *Row) screened(share float64) (stats.Estimate, series) {
 
 // conclude settles a row that is not slower, and at the last look any other.
 func (r *Row) conclude(e stats.Estimate, behind series, ready, last bool) {
+	r.mayGain = r.Rule.MayGain(e)
 	switch {
+	case !last && (r.mayGain || !r.Rule.IsPrecise(e)):
 	case ready && r.Rule.RulesOut(e) && r.Rule.Proves(e):
 		r.settle(r.label(e), e, behind.groups())
 	case last:

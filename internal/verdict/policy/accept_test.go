@@ -28,6 +28,8 @@ func TestTrailers(t *testing.T) {
 		{"Tensorbench-Accept: BenchmarkA +20% it checks", slower, true},
 		{"* tensorbench-accept :\u00a0BenchmarkA/n=1-8 20,5 % it checks\r", slower, true},
 		{"Tensorbench-Accept: Benchmark* ns/op +25% it checks", slower, true},
+		{"Tensorbench-Accept: BenchmarkB +90%, BenchmarkA +20% it checks", slower, true},
+		{"Tensorbench-Accept: BenchmarkB +90%,BenchmarkA +19% it checks", slower, false},
 		{"Tensorbench-Accept: BenchmarkA +19% it checks", slower, false},
 		{"Tensorbench-Accept: BenchmarkA B/op +25% it checks", slower, false},
 		{"Tensorbench-Accept: BenchmarkAB +25% it checks", slower, false},
@@ -42,7 +44,7 @@ func TestTrailers(t *testing.T) {
 			t.Errorf("%q: got %+v, %q", c.line, row, warnings)
 		}
 	}
-	for _, value := range []string{"BenchmarkA +20%", "BenchmarkA 20 why", "+20% why", "BenchmarkA +1,000% why", ""} {
+	for _, value := range []string{"BenchmarkA +20%", "BenchmarkA 20 why", "+20% why", "BenchmarkA +1,000% why", "", "BenchmarkA +20% " + Placeholder, "BenchmarkA +20%, BenchmarkB +20%"} {
 		p := new(Policy)
 		if warnings := p.Accept("abc", "Tensorbench-Accept: "+value); len(warnings) != 1 || !strings.HasPrefix(warnings[0], "commit abc: ") || p.waivers != nil {
 			t.Errorf("%q: got %q", value, warnings)
@@ -88,5 +90,17 @@ func TestSettings(t *testing.T) {
 		if _, err := parse("p", []byte("version: 1\n"+text)); err == nil || !strings.HasPrefix(err.Error(), "p:2: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", text, err)
 		}
+	}
+}
+
+func TestOneTrailerAcceptsManyBenchmarks(t *testing.T) {
+	got := JoinAcceptances([]string{
+		"BenchmarkA/1 +10%", "BenchmarkA/2 +40%", "BenchmarkA/3 +20%", "BenchmarkA/4 +10%", "BenchmarkA/4 allocs/op +Inf%", "BenchmarkB/x +7%", "BenchmarkB/x +7%", "BenchmarkC +9%",
+	})
+	if want := "BenchmarkA +40%, BenchmarkA/4 allocs/op +Inf%, BenchmarkB/x +7%, BenchmarkC +9%"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if waivers, reason := parseTrailer(got + " it checks, and logs"); len(waivers) != 8 || reason != "it checks, and logs" {
+		t.Errorf("it reads as %+v, %q", waivers, reason)
 	}
 }

@@ -2,12 +2,32 @@ package record
 
 import "fmt"
 
-// Explanation is why a row has regressed.
+// Explanation is why a row has regressed or improved.
 type Explanation struct {
 	Reasons []Reason    `json:"reasons,omitempty"` // the likeliest first
 	Causes  []Cause     `json:"causes,omitempty"`
 	Flame   *FlameGraph `json:"flame,omitempty"`
-	Sizes   []Size      `json:"sizes,omitempty"` // of a program, whether or not it has regressed
+	// Executes is the edited functions that it executes, if no profile has given a reason.
+	Executes []Function `json:"executes,omitempty"`
+	Sizes    []Size     `json:"sizes,omitempty"` // of a program, whether or not it has regressed
+}
+
+// Function is named with its import path.
+type Function struct {
+	Function string `json:"function"`
+	Place
+}
+
+// Effect is a function's change of time, weighed by a CPU profile from production. All figures are shares.
+type Effect struct {
+	Profile  string  `json:"profile"`
+	Function string  `json:"function"`
+	Change   float64 `json:"change"`
+	// Share is the part of the profile that is spent in the function and in what it calls, and Effect is Change times that.
+	Share  float64 `json:"share"`
+	Effect float64 `json:"effect"`
+	// AtLeast says that Change is the whole benchmark's, as it was not profiled.
+	AtLeast bool `json:"at_least,omitempty"`
 }
 
 // Size is about how many bytes of a program's file belong to one package.
@@ -49,7 +69,7 @@ type Place struct {
 
 func (p Place) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
 
-// Cause is a function that grew between the two sides' profiles.
+// Cause is a function that grew, or for an improvement shrank, between the two sides' profiles.
 type Cause struct {
 	Function string `json:"function"`
 	Place
@@ -60,6 +80,9 @@ type Cause struct {
 	Head   float64 `json:"head"`
 	Edited bool    `json:"edited"`
 }
+
+// CPUSamples is the unit of a flame graph from a CPU profile.
+const CPUSamples = "CPU samples"
 
 // FlameGraph is a tree of calls, with the cost of each on both sides.
 type FlameGraph struct {

@@ -31,7 +31,7 @@ func Read(name string, r io.Reader) ([]*Record, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if !bytes.Contains(text, []byte(`"schema"`)) {
-		return nil, fmt.Errorf("%s: %w: save the standard output of gate --format json; a run that ends in an error prints none", name, ErrNotJSON)
+		return nil, fmt.Errorf("%s: %w: save the standard output of gate --format json", name, ErrNotJSON)
 	}
 	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) > maxObjects || bytes.Count(text, []byte(",")) > maxValues {
 		return nil, fmt.Errorf("%s: past the limits of %d objects and lists, and %d values", name, maxObjects, maxValues)
@@ -61,7 +61,7 @@ const maxStrayLine = 1 << 20
 func startsVerdict(text []byte) bool {
 	const blank, lookAhead = " \t\n", 256
 	rest, ok := bytes.CutPrefix(bytes.TrimLeft(text[:min(len(text), lookAhead)], " \t"), []byte("{"))
-	return ok && slices.ContainsFunc([]string{"schema", "verdict", "warnings", "benchmarks", "unmeasured", "changed_functions", "scaling", "run", "details"}, func(key string) bool {
+	return ok && slices.ContainsFunc([]string{"schema", "error", "verdict", "warnings", "benchmarks", "unmeasured", "changed_functions", "scaling", "run", "details"}, func(key string) bool {
 		return bytes.HasPrefix(bytes.TrimLeft(rest, blank), []byte(`"`+key+`"`))
 	})
 }
@@ -70,6 +70,7 @@ func startsVerdict(text []byte) bool {
 func parseOne(text []byte) (*Record, int, error) {
 	var doc struct {
 		Record
+		Error string `json:"error"`
 		// A row that does not say otherwise counts.
 		Benchmarks []struct {
 			results.Row
@@ -91,6 +92,8 @@ func parseOne(text []byte) (*Record, int, error) {
 		return nil, int(wrongType.Offset), fmt.Errorf("%q cannot be a %s", wrongType.Field[strings.LastIndex(wrongType.Field, ".")+1:], wrongType.Value)
 	case err != nil:
 		return nil, len(text) - 1, fmt.Errorf("the JSON is cut off or damaged: %w", err)
+	case doc.Error != "":
+		return nil, 0, fmt.Errorf("that run has no verdict, as it ended in an error: %s", doc.Error)
 	case doc.Schema != 1 || doc.Benchmarks == nil:
 		return nil, 0, errors.New(`a verdict needs "schema": 1 and a list of "benchmarks"`)
 	}

@@ -52,6 +52,8 @@ type Unmeasured struct {
 	Place
 	// Tests were compared in place of a benchmark.
 	Tests []string `json:"tests,omitempty"`
+	// Share is how much of a production profile is spent in it and in what it calls, if there is one.
+	Share *float64 `json:"profile_share,omitempty"`
 }
 
 // Sum returns the comparison that rows add up to.
@@ -86,7 +88,11 @@ type Run struct {
 	Settings string `json:"settings"`
 	// RuleOut is "off", "strict" or a percentage, unless it was left at its default.
 	RuleOut string `json:"rule_out,omitempty"`
-	Shard   *Shard `json:"shard,omitempty"`
+	// WantImprovement is the share by which some row must have improved.
+	WantImprovement float64 `json:"want_improvement,omitempty"`
+	// Narrowed holds the arguments by which the user has left out benchmarks.
+	Narrowed string `json:"narrowed,omitempty"`
+	Shard    *Shard `json:"shard,omitempty"`
 	// Better holds "higher" or "lower" for the units that declare it.
 	Better map[string]string `json:"better,omitempty"`
 	// Seconds is the sampling time of each top-level benchmark, by package.Function.
@@ -161,6 +167,8 @@ type Detail struct {
 	// Latency is [percentile, seconds] under load.
 	Latency *Sides[[2]float64] `json:"latency,omitempty"`
 	Explanation
+	// Production is what its change of time would mean there.
+	Production *Effect `json:"production,omitempty"`
 	// Remark is what a regressed row's note holds beside its explanation, such as the stack of a leak.
 	Remark string `json:"remark,omitempty"`
 	// Accept is the name and the size for a trailer that would accept the row.

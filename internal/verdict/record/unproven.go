@@ -38,3 +38,26 @@ func (r *Record) Demand(d rule.Demand) {
 		}
 	}
 }
+
+// LacksImprovement reports whether an improvement was wanted, and no row surely has it. One shard cannot tell.
+func (r *Record) LacksImprovement() bool {
+	if r.Run == nil || r.Run.WantImprovement == 0 || r.Run.Shard != nil {
+		return false
+	}
+	best, ok := r.SurestGain()
+	return !ok || -*best.Bound < r.Run.WantImprovement
+}
+
+// SurestGain returns the measured, gated row with the lowest bound. A change of memory counts only if it has improved, as it has a floor.
+func (r *Record) SurestGain() (best results.Row, ok bool) {
+	for _, row := range r.Benchmarks {
+		timed := rule.IsTime(row.Unit) && row.Verdict == results.Unchanged && row.Floor == 0
+		switch {
+		case !row.Gated || row.Bound == nil || row.Change == nil || Skipped(row):
+		case row.Verdict != results.Improved && !timed:
+		case !ok || *row.Bound < *best.Bound:
+			best, ok = row, true
+		}
+	}
+	return best, ok
+}

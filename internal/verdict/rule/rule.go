@@ -74,6 +74,7 @@ type Rule struct {
 	Stray float64
 	// RuleOut is the slowdown that it must rule out to pass without a verdict, and Ceiling one that is excused. Both are shares of the base, or 0.
 	RuleOut, Ceiling float64
+	Goals
 }
 
 // Thresholds are the shares by which rows may change.

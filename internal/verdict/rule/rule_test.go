@@ -29,7 +29,7 @@ func TestJudge(t *testing.T) {
 		{"ms/s", "", 100, 110, 1, Regressed},
 		{"sec/row", "higher", 100, 110, 1, Improved},
 		{"items/row", "", 100, 110, 1, Inconclusive},
-		{"sec", "", 100, 110, 1, Inconclusive},
+		{"sec", "", 100, 110, 1, Regressed},
 		{"hits/op", "higher", 100, 110, 1, Improved},
 		{"score", "lower", -100, -90, 1, Regressed},
 		{"score", "", 100, 200, 1, Inconclusive},

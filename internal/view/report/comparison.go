@@ -11,27 +11,31 @@ import (
 	"github.com/tensorbench/tensorbench/results"
 )
 
-// Comparison writes c. The verdict stands where it is seen first: at the end in
-// a terminal, and at the top in Markdown.
-func Comparison(w io.Writer, c *record.Record, format Format) error {
-	if format == JSON {
-		return writeJSON(w, c)
-	}
+// Comparison writes c. The gate's verdict is a short summary unless something has regressed or failed, or whole is set.
+// The verdict of a longer report stands where it is seen first: at the end in a terminal, and at the top in Markdown.
+func Comparison(w io.Writer, c *record.Record, format Format, whole bool) error {
 	p := &page{format: format}
-	if format == Markdown {
+	switch {
+	case format == JSON:
+		return writeJSON(w, c)
+	case isQuiet(c) && !whole:
+		p.summary(c, mostSummaryLines)
+		if format == Markdown {
+			p.foldedTable(unfolded(c.Benchmarks))
+		}
+		return p.writeTo(w)
+	case format == Markdown:
 		p.verdict(c)
 		p.list(findings(c))
 		p.list(dependencies(c, mostListed))
 		p.list(coverage(c, mostListed))
 		p.warnings(c.Warnings)
 	}
-	for _, rows := range groupBy(unfolded(c.Benchmarks), func(r results.Row) string { return r.Package }) {
-		p.table(rows[0].Package, comparisonTable(rows))
-	}
+	p.tables(unfolded(c.Benchmarks))
 	if t := growthTable(c.Scaling, true); t != nil {
 		p.table("", t)
 	}
-	if line := foldedLine(c.Benchmarks); line != "" {
+	if line := scopeLine(c); line != "" {
 		p.paragraph(line)
 	}
 	if format == Text {
@@ -44,16 +48,37 @@ func Comparison(w io.Writer, c *record.Record, format Format) error {
 	return p.writeTo(w)
 }
 
-// toFinish stands between the verdict and the command that measures what the budget left out.
-const toFinish = "; to finish: "
-
-// verdict adds the verdict line. The command comes last, where it is easy to copy.
-func (p *page) verdict(c *record.Record) {
-	line := p.escape(fmt.Sprintf("Verdict: %s (%s)", c.Verdict, verdictCounts(c)))
-	if command := unfinished(c).Command; command != "" {
-		line += toFinish + p.code(command)
+func (p *page) tables(rows []results.Row) {
+	for _, group := range groupBy(rows, func(r results.Row) string { return r.Package }) {
+		p.table(group[0].Package, comparisonTable(group))
 	}
-	p.escapedHeadline(line)
+}
+
+func (p *page) foldedTable(rows []results.Row) {
+	if len(rows) > 0 {
+		p.blocks = append(p.blocks, "<details><summary>"+plural(len(rows), "row")+"</summary>\n")
+		p.tables(rows)
+		p.blocks = append(p.blocks, "</details>\n")
+	}
+}
+
+func verdictLine(c *record.Record) string {
+	return fmt.Sprintf("Verdict: %s (%s)", c.Verdict, verdictCounts(c))
+}
+
+const toFinish = "To measure what has no verdict: "
+
+// verdict adds the verdict line, and on its inner side the command that measures what the budget left out.
+func (p *page) verdict(c *record.Record) {
+	if p.format == Markdown {
+		p.headline(verdictLine(c))
+	}
+	if command := unfinished(c).Command; command != "" {
+		p.blocks = append(p.blocks, toFinish+p.code(command)+"\n")
+	}
+	if p.format == Text {
+		p.headline(verdictLine(c))
+	}
 }
 
 // unfinished is zero for a run that finished.

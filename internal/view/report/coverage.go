@@ -24,16 +24,19 @@ func coverage(r *record.Record, most int) []item {
 		if len(u.Tests) > 0 {
 			line += ", compared in " + strings.Join(u.Tests, " and ")
 		}
+		if u.Share != nil {
+			line += ", " + shareWords(*u.Share)
+		}
 		lines = append(lines, line)
 	}
 	title := coverageLine(r)
 	if len(r.Unmeasured) > 0 {
-		title += "; no benchmark executes " + byNumber(len(r.Unmeasured), "this one:", "these:")
+		title += "; " + noBenchmark(r) + " executes " + byNumber(len(r.Unmeasured), "this one:", "these:")
 	}
 	if more := len(r.Unmeasured) - len(lines); more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more, which the JSON and the HTML list", more))
 	}
-	if len(lines) > 0 && r.Run != nil && !slices.Contains(strings.Fields(r.Run.Settings), "--tests") {
+	if len(lines) > 0 && r.Run != nil && r.Run.Narrowed == "" && !slices.Contains(strings.Fields(r.Run.Settings), "--tests") {
 		lines = append(lines, "--tests compares the tests that do")
 	}
 	return []item{{title, strings.Join(lines, "\n")}}
@@ -52,6 +55,6 @@ func untested(r *record.Record) []record.Unmeasured {
 	return slices.DeleteFunc(slices.Clone(r.Unmeasured), func(u record.Unmeasured) bool { return len(u.Tests) > 0 })
 }
 
-func unmeasuredWords(u record.Unmeasured) string {
-	return table.Plain(path.Base(u.Function)) + " was edited, and no benchmark executes it"
+func unmeasuredWords(r *record.Record, u record.Unmeasured) string {
+	return table.Plain(path.Base(u.Function)) + " was edited, and " + noBenchmark(r) + " executes it"
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"strings"
 
@@ -16,21 +17,47 @@ import (
 // mostUnder is the benchmarks that a finding lists. The table has them all.
 const mostUnder = 12
 
-// finding is one cause, and the rows that fail for it.
+// finding is one cause, and the rows that have moved or failed for it.
 type finding struct {
 	item
 	lead results.Row // the one whose note it shows
+	rows []results.Row
 	// Place is the line to mark, if any is known.
 	record.Place
 }
 
-// findings lists what needs the reader's attention, worst first.
-func findings(r *record.Record) (items []item) {
-	for _, f := range causes(r) {
+// allFindings lists what needs the reader's attention, worst first.
+func allFindings(r *record.Record) []finding {
+	withoutProof, others := unproven(r)
+	about := func(verdict results.Verdict, items []item) (list []finding) {
+		for _, it := range items {
+			list = append(list, finding{item: it, lead: results.Row{Verdict: verdict}})
+		}
+		return list
+	}
+	return slices.Concat(causes(r, failing(r.Benchmarks)), about(results.Inconclusive, withoutProof), about("", lackOfImprovement(r)), improvements(r),
+		about("", complexityChanges(r.Scaling)), about(results.Inconclusive, unsettled(others)), about(results.Regressed, trailer(r)))
+}
+
+func itemsOf(list []finding) (items []item) {
+	for _, f := range list {
 		items = append(items, f.item)
 	}
-	withoutProof, others := unproven(r)
-	return slices.Concat(items, withoutProof, complexityChanges(r.Scaling), unsettled(others), trailers(r))
+	return items
+}
+
+func findings(r *record.Record) []item { return itemsOf(allFindings(r)) }
+
+// improvements gives one finding for each cause of them. Without the gate's details, the table says all there is.
+func improvements(r *record.Record) []finding {
+	if !isOfGate(r) {
+		return nil
+	}
+	return causes(r, keep(r.Benchmarks, func(row results.Row) bool { return row.Gated && row.Verdict == results.Improved }))
+}
+
+func hasMoved(row results.Row) bool {
+	return row.Verdict == results.Regressed || row.Verdict == results.Improved
 }
 
 type detailsByKey map[record.Key]record.Detail
@@ -39,13 +66,12 @@ func (d detailsByKey) of(row results.Row) record.Detail { return d[record.KeyOf(
 
 func benchmarkOf(row results.Row) string { return strings.TrimSpace(row.Package + " " + row.Name) }
 
-// causes gives one finding for each failure, and one for each cause of regressions. Those that count come first.
-func causes(r *record.Record) (list []finding) {
+// causes gives one finding for each failure, and one for each cause of rows that have moved. Those that count come first.
+func causes(r *record.Record, rows []results.Row) (list []finding) {
 	details := detailsByKey{}
 	for _, d := range r.Details {
 		details[d.Key] = d
 	}
-	rows := failing(r.Benchmarks)
 	slices.SortStableFunc(rows, func(a, b results.Row) int {
 		return cmp.Or(cmp.Compare(urgency(a), urgency(b)), cmp.Compare(severity(b), severity(a)))
 	})
@@ -53,7 +79,7 @@ func causes(r *record.Record) (list []finding) {
 	for _, same := range groupBy(rows, func(row results.Row) string {
 		lead, explained := leads[benchmarkOf(row)]
 		switch d := details.of(row); {
-		case row.Verdict != results.Regressed, d.Reasons == nil && d.Remark != "" && row.Excuse == "":
+		case !hasMoved(row), d.Reasons == nil && d.Remark != "" && row.Excuse == "":
 		case explained:
 			reason := details.of(lead).Reasons[0]
 			if reason.File == "" {
@@ -62,8 +88,8 @@ func causes(r *record.Record) (list []finding) {
 			return standing(row) + reason.String()
 		case !strings.HasPrefix(row.Name, "Benchmark"):
 			return standing(row) + benchmarkOf(row) // a test, whose note names the edit
-		case d.Accept != "" || row.Excuse != "":
-			return standing(row) // the gate had no time for their profiles
+		case d.Accept != "" || row.Excuse != "" || row.Verdict == results.Improved:
+			return fmt.Sprint(standing(row), d.Executes) // the gate had no time for their profiles
 		}
 		return fmt.Sprintf("%q", record.KeyOf(row))
 	}) {
@@ -91,7 +117,7 @@ func (d detailsByKey) leads(rows []results.Row) map[string]results.Row {
 		return slices.Index([]string{record.Growth, record.Edit}, d.of(row).Reasons[0].Kind)
 	}
 	for _, row := range rows {
-		if row.Verdict != results.Regressed || len(d.of(row).Reasons) == 0 {
+		if !hasMoved(row) || len(d.of(row).Reasons) == 0 {
 			continue
 		}
 		if lead, known := leads[benchmarkOf(row)]; !known || rank(lead) >= 0 && (rank(row) < 0 || rank(row) > rank(lead)) {
@@ -102,12 +128,15 @@ func (d detailsByKey) leads(rows []results.Row) map[string]results.Row {
 }
 
 func (d detailsByKey) describe(lead results.Row, same, all []results.Row) finding {
-	f, detail := finding{item{findingTitle(lead) + beside(lead, all), lead.Note}, lead, record.Place{}}, d.of(lead)
+	f, detail := finding{item{findingTitle(lead) + beside(lead, all), lead.Note}, lead, same, record.Place{}}, d.of(lead)
 	if i := slices.IndexFunc(detail.Causes, func(c record.Cause) bool { return c.Own }); i >= 0 {
 		f.Place = detail.Causes[i].Place
+	} else if len(detail.Executes) > 0 {
+		f.Place = detail.Executes[0].Place
 	} else if detail.Declared != nil {
 		f.Place = *detail.Declared
 	}
+	effect := d.effectOf(append([]results.Row{lead}, same...))
 	switch {
 	case len(detail.Reasons) > 0:
 		reason := detail.Reasons[0]
@@ -115,11 +144,14 @@ func (d detailsByKey) describe(lead results.Row, same, all []results.Row) findin
 			f.Place, reason.Text = reason.Place, reason.String()+": "+reason.Text
 		}
 		f.title, f.detail = standing(lead)+": "+reason.Text, strings.TrimPrefix(lead.Note, reason.Text+"\n")
+	case len(groupBy(same, benchmarkOf)) > 1 && len(detail.Executes) > 0:
+		f.title = fmt.Sprintf("%s: %s, which execute the edited %s", standing(lead), plural(len(same), "row"), namesOf(detail.Executes))
 	case len(groupBy(same, benchmarkOf)) > 1:
-		f.title = fmt.Sprintf("%s: %s, whose cause is not known", standing(lead), plural(len(same), "row"))
+		f.title = fmt.Sprintf("%s: %s without a profile", standing(lead), plural(len(same), "row"))
 	case len(same) > 1:
 		f.title = fmt.Sprintf("%s: %s of %s", standing(lead), plural(len(same), "row"), lead.Name)
 	default:
+		f.detail = strings.TrimSpace(effect + "\n" + f.detail)
 		return f
 	}
 	var lines []string
@@ -139,8 +171,23 @@ func (d detailsByKey) describe(lead results.Row, same, all []results.Row) findin
 	if more := len(benchmarks) - mostUnder; more > 0 {
 		lines = append(lines, "and "+plural(more, "more benchmark"))
 	}
+	if effect != "" {
+		lines = slices.Insert(lines, 0, effect)
+	}
 	f.detail = strings.Join(append(lines, f.detail), "\n")
 	return f
+}
+
+func namesOf(functions []record.Function) string {
+	const most = 3
+	var names []string
+	for _, f := range functions[:min(len(functions), most)] {
+		names = append(names, path.Base(f.Function))
+	}
+	if more := len(functions) - most; more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(names, ", ")
 }
 
 // failing returns the rows that fail the gate, or would without an excuse.
@@ -171,7 +218,7 @@ func standing(row results.Row) string {
 
 func findingTitle(row results.Row) string {
 	title := strings.TrimSpace(standing(row) + ": " + benchmarkOf(row))
-	if row.Verdict != results.Regressed {
+	if !hasMoved(row) {
 		return title
 	}
 	return title + " " + movement(row)
@@ -220,17 +267,16 @@ func unsettled(rows []results.Row) []item {
 	return items
 }
 
-// trailers gives the lines that would accept the regressions.
-func trailers(r *record.Record) []item {
-	var lines []string
-	seen := map[string]bool{"": true}
+// trailer gives the one line that would accept all regressions.
+func trailer(r *record.Record) []item {
+	var values []string
 	for _, d := range r.Details {
-		if !seen[d.Accept] {
-			seen[d.Accept], lines = true, append(lines, fmt.Sprintf("%s: %s <why it is worth it>", policy.Trailer, d.Accept))
+		if d.Accept != "" {
+			values = append(values, d.Accept)
 		}
 	}
-	if len(lines) == 0 {
+	if len(values) == 0 {
 		return nil
 	}
-	return []item{{"To accept that, end a commit's message with:", strings.Join(lines, "\n")}}
+	return []item{{"To accept that, end a commit's message with:", fmt.Sprintf("%s: %s %s", policy.Trailer, policy.JoinAcceptances(values), policy.Placeholder)}}
 }

@@ -40,7 +40,7 @@ func Comment(w io.Writer, r *record.Record) error {
 
 // markdownWithin keeps the verdict, and as much of the rest as fits, the most urgent first.
 func markdownWithin(r *record.Record, limit int) string {
-	rows, notMeasured := unfolded(r.Benchmarks), foldedLine(r.Benchmarks)
+	rows, notMeasured := unfolded(r.Benchmarks), scopeLine(r)
 	slices.SortStableFunc(rows, func(a, b results.Row) int { return cmp.Compare(urgency(a), urgency(b)) })
 	items := findings(r)
 	for i, it := range items {
@@ -57,24 +57,23 @@ func markdownWithin(r *record.Record, limit int) string {
 	}
 	for keep := max(len(rows), len(items), len(r.Warnings), mostListed); ; keep = keep * 3 / 4 {
 		p := &page{format: Markdown}
-		p.verdict(r)
-		if !commandFits {
-			p.paragraph("The command that finishes the run did not fit here. The full report has it.")
-		}
-		p.list(items[:min(keep, len(items))])
-		p.list(coverage(whole, min(keep, mostListed)))
-		p.warnings(r.Warnings[:min(keep, len(r.Warnings))])
 		shown := rows[:min(keep, len(rows))]
-		if len(shown) > 0 {
-			p.blocks = append(p.blocks, "<details><summary>"+plural(len(shown), "row")+"</summary>\n")
-			for _, group := range groupBy(shown, func(row results.Row) string { return row.Package }) {
-				p.table(group[0].Package, comparisonTable(group))
+		if isQuiet(whole) && keep > 0 {
+			p.summary(whole, mostSummaryLines-1) // one is for the comment's mark
+		} else {
+			p.verdict(r)
+			if !commandFits {
+				p.paragraph("The command that finishes the run did not fit here. The full report has it.")
 			}
-			p.blocks = append(p.blocks, "</details>\n")
+			p.list(items[:min(keep, len(items))])
+			p.list(dependencies(whole, min(keep, mostListed)))
+			p.list(coverage(whole, min(keep, mostListed)))
+			p.warnings(r.Warnings[:min(keep, len(r.Warnings))])
+			if notMeasured != "" {
+				p.paragraph(notMeasured)
+			}
 		}
-		if notMeasured != "" {
-			p.paragraph(notMeasured)
-		}
+		p.foldedTable(shown)
 		if len(shown) < len(rows) {
 			p.paragraph(fmt.Sprintf("%s did not fit here. The full report has them.", plural(len(rows)-len(shown), "less urgent row")))
 		}
@@ -105,7 +104,7 @@ func urgency(row results.Row) int {
 
 // problems returns the findings that fail the gate.
 func problems(r *record.Record) []finding {
-	return slices.DeleteFunc(causes(r), func(f finding) bool { return !f.lead.Gated })
+	return slices.DeleteFunc(causes(r, failing(r.Benchmarks)), func(f finding) bool { return !f.lead.Gated })
 }
 
 // Annotations writes GitHub's workflow commands.
@@ -124,7 +123,7 @@ func Annotations(w io.Writer, r *record.Record) error {
 	}
 	warnings := r.Warnings
 	if left := unfinished(r); left.Benchmarks > 0 {
-		warnings = slices.Concat([]string{strings.TrimSuffix(unfinishedWords(left.Benchmarks)+toFinish+left.Command, toFinish)}, warnings)
+		warnings = slices.Concat([]string{strings.TrimSuffix(unfinishedWords(left.Benchmarks)+". "+toFinish+left.Command, ". "+toFinish)}, warnings)
 	}
 	for _, warning := range warnings[:min(len(warnings), maxAnnotations)] {
 		fmt.Fprintf(&out, "::warning title=tensorbench::%s\n", message.Replace(plainLines(warning)))
@@ -140,7 +139,7 @@ func Annotations(w io.Writer, r *record.Record) error {
 	}
 	untested := untested(r)
 	for _, u := range untested[:min(len(untested), notices)] {
-		fmt.Fprintf(&out, "::notice file=%s,line=%d,title=not measured::%s\n", property.Replace(table.Plain(u.File)), u.Line, message.Replace(unmeasuredWords(u)))
+		fmt.Fprintf(&out, "::notice file=%s,line=%d,title=not measured::%s\n", property.Replace(table.Plain(u.File)), u.Line, message.Replace(unmeasuredWords(r, u)))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
@@ -164,7 +163,7 @@ func CodeQuality(w io.Writer, r *record.Record) error {
 		}
 	}
 	for _, u := range untested(r) {
-		add(unmeasuredWords(u), "info", u.Function, u.Place)
+		add(unmeasuredWords(r, u), "info", u.Function, u.Place)
 	}
 	return writeJSON(w, issues)
 }

@@ -26,3 +26,11 @@ func writeJSON(w io.Writer, v any) error {
 	enc.SetIndent("", "  ")
 	return enc.Encode(v)
 }
+
+// Error writes the JSON of a command that has no result, on one line.
+func Error(w io.Writer, cause error) error {
+	return json.NewEncoder(w).Encode(struct {
+		Schema int    `json:"schema"`
+		Error  string `json:"error"`
+	}{schema, cause.Error()})
+}

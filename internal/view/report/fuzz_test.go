@@ -35,12 +35,12 @@ func FuzzVerdict(f *testing.F) {
 			r = merged
 		}
 		r.Scaling = scaling.Sweeps(r.Benchmarks)
-		text := func(w io.Writer, r *record.Record) error { return Comparison(w, r, Text) }
+		text := func(w io.Writer, r *record.Record) error { return Comparison(w, r, Text, false) }
 		for _, view := range []func(io.Writer, *record.Record) error{text, CSV, JUnit, Comment, Annotations, CodeQuality} {
 			render(t, view, r)
 		}
 		var written bytes.Buffer
-		if err := Comparison(&written, r, JSON); err != nil {
+		if err := Comparison(&written, r, JSON, false); err != nil {
 			t.Fatal(err)
 		}
 		if again, err := record.Read("file", &written); err != nil || again[0].Verdict != r.Verdict {

@@ -67,7 +67,7 @@ func TestViewsOfTheOtherCommands(t *testing.T) {
 	subjects := map[string]string{"aaaa": "Round each price", "bbbb": "Fix the build"}
 	run := benchmarkText("BenchmarkTotal-2 100 1000 ns/op 16 B/op 1 allocs/op\nBenchmarkTotal-2 100 1500 ns/op 16 B/op 1 allocs/op\n" +
 		"BenchmarkCopy-2 100 500 ns/op 8000 MB/s 3 pages/op\n--- FAIL: BenchmarkFetch\n    shop_test.go:9: no server\nFAIL\n")
-	limits := &roofline.Limits{CPU: "Some CPU", Instructions: "AVX2", Cores: 2, FLOPs: roofline.Rate{OneCore: 4e10, AllCores: 8e10}, Levels: []roofline.Level{
+	limits := &roofline.Limits{CPU: "Some CPU", Instructions: "AVX2", Cores: 2, FLOPs: roofline.Rate{OneCore: 4e10, AllCores: 8e10}, FLOPs32: roofline.Rate{OneCore: 8e10, AllCores: 16e10}, Levels: []roofline.Level{
 		{Name: "L1", Bytes: 32 << 10, Bandwidth: roofline.Rate{OneCore: 2e11, AllCores: 4e11}},
 		{Name: "memory", Bandwidth: roofline.Rate{OneCore: 16e9, AllCores: 32e9}},
 	}}
@@ -146,6 +146,6 @@ func TestViewsOfTheOtherCommands(t *testing.T) {
 }
 
 func TestViewOfAChangeOfComplexity(t *testing.T) {
-	text := render(t, func(w io.Writer, r *record.Record) error { return Comparison(w, r, Text) }, largeRecord(4))
+	text := render(t, func(w io.Writer, r *record.Record) error { return Comparison(w, r, Text, false) }, largeRecord(4))
 	checkGolden(t, "testdata/commands/gate-complexity.txt", text)
 }

@@ -49,8 +49,9 @@ func TestViewsOfAVerdict(t *testing.T) {
 			t.Fatal(err)
 		}
 		for suffix, view := range map[string]func(io.Writer, *record.Record) error{
-			".txt":         func(w io.Writer, r *record.Record) error { return Comparison(w, r, Text) },
-			".md":          func(w io.Writer, r *record.Record) error { return Comparison(w, r, Markdown) },
+			".txt":         func(w io.Writer, r *record.Record) error { return Comparison(w, r, Text, false) },
+			".table.txt":   func(w io.Writer, r *record.Record) error { return Comparison(w, r, Text, true) },
+			".md":          func(w io.Writer, r *record.Record) error { return Comparison(w, r, Markdown, false) },
 			".csv":         CSV,
 			".xml":         JUnit,
 			".comment.md":  Comment,
@@ -58,7 +59,7 @@ func TestViewsOfAVerdict(t *testing.T) {
 			".header.html": htmlHeader,
 			".summary.md":  Summary,
 			".quality":     CodeQuality,
-			".watch.txt":   func(w io.Writer, r *record.Record) error { return Turn(w, "since the start", r) },
+			".watch.txt":   func(w io.Writer, r *record.Record) error { return Turn(w, "since the start", r, Text) },
 		} {
 			checkGolden(t, strings.TrimSuffix(path, ".json")+suffix, render(t, view, records[0]))
 		}

@@ -1,14 +1,12 @@
 package report
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io"
-	"math"
 	"slices"
 	"strings"
 
@@ -52,30 +50,48 @@ func HTML(w io.Writer, p Page) error {
 		}
 		return text
 	}
-	script := asset("dom.js", "chart.js", "address.js", "views.js", "flame.js", "sizes.js", "page.js")
+	script := asset("address.js", "dom.js", "chart.js", "views.js", "history.js", "flame.js", "sizes.js", "page.js")
 	digest := sha256.Sum256([]byte(script))
 	layout, err := template.New("").Parse(asset("page.html"))
 	if err != nil {
 		return err
 	}
-	type finding struct{ Title, Detail string }
-	var list []finding
-	for _, it := range slices.Concat(findings(p.Record), p.notes, dependencies(p.Record, len(p.Dependencies)), coverage(p.Record, len(p.Unmeasured))) {
-		list = append(list, finding{table.Plain(it.title), plainLines(it.detail)})
-	}
-	for _, warning := range p.Warnings {
-		list = append(list, finding{Title: "warning: " + table.Plain(warning)})
-	}
 	verdict := "Verdict: " + string(p.Verdict)
 	if p.Verdict == results.Passed && !slices.ContainsFunc(p.Benchmarks, func(row results.Row) bool { return row.Verdict != results.Added }) {
 		verdict = "Results, with nothing to compare"
 	}
+	var summary string
+	if isQuiet(p.Record) {
+		summary = shown(p.Record)
+	}
 	return layout.Execute(w, map[string]any{
-		"Verdict": p.Verdict, "Title": verdict, "Counts": verdictCounts(p.Record), "Origin": table.Plain(origin(p.Run)), "Findings": list,
-		"Command": table.Plain(unfinished(p.Record).Command), "NotMeasured": foldedLine(p.Benchmarks),
+		"Verdict": p.Verdict, "Title": verdict, "Counts": verdictCounts(p.Record), "Origin": table.Plain(origin(p.Run)), "Findings": p.findings(),
+		"Command": table.Plain(unfinished(p.Record).Command), "NotMeasured": table.Plain(scopeLine(p.Record)), "Shown": summary,
 		"Style": template.CSS(asset("page.css")), "Script": template.JS(script), "Digest": base64.StdEncoding.EncodeToString(digest[:]),
 		"Data": map[string]any{"rows": pageRows(p.Record), "scaling": p.Scaling, "roofline": p.Roofline, "history": p.trends()},
 	})
+}
+
+// pageFinding has the verdict and the packages by which it is filtered.
+type pageFinding struct {
+	Title, Detail, Packages string
+	Verdict                 results.Verdict
+}
+
+func (p Page) findings() (list []pageFinding) {
+	all := allFindings(p.Record)
+	for _, it := range slices.Concat(p.notes, dependencies(p.Record, len(p.Dependencies)), coverage(p.Record, len(p.Unmeasured)), warningItems(p.Warnings)) {
+		all = append(all, finding{item: it})
+	}
+	for _, f := range all {
+		var packages []string
+		for _, row := range f.rows {
+			packages = append(packages, row.Package)
+		}
+		slices.Sort(packages)
+		list = append(list, pageFinding{table.Plain(f.title), plainLines(f.detail), table.Plain(strings.Join(slices.Compact(packages), " ")), f.lead.Verdict})
+	}
+	return list
 }
 
 func origin(run *record.Run) string {
@@ -108,57 +124,4 @@ func pageRows(r *record.Record) []pageRow {
 		rows[i] = pageRow{row, urgency(row), cells, details[record.KeyOf(row)], skipReason(row)}
 	}
 	return rows
-}
-
-// trendView is one row's history: a line for each environment, with x as the index of the run.
-type trendView struct {
-	record.Key
-	// Relative says that values are the product of paired changes, from 1.
-	Relative bool `json:"relative"`
-	// A point is a run, its value, and the standard error of that as a share.
-	Lines   map[string][][3]float32 `json:"lines"`
-	Changes []trendChange           `json:"changes"`
-}
-
-type trendChange struct {
-	history.Finding
-	Runs [2]int `json:"runs"`
-}
-
-// trends shows each row of time or instructions, and other rows that changed. Those that changed come first.
-func (p Page) trends() map[string]any {
-	if p.History == nil {
-		return nil
-	}
-	changes, found := map[record.Key][]trendChange{}, map[record.Key][]history.Finding{}
-	for _, f := range p.History.Analyse(p.Thresholds) {
-		since, last := f.Runs()
-		changes[f.Key], found[f.Key] = append(changes[f.Key], trendChange{f, [2]int{since, last}}), append(found[f.Key], f)
-	}
-	var commits []string
-	for _, run := range p.History.Runs {
-		commits = append(commits, strings.TrimSpace(fmt.Sprintf("%.8s %.60s", run.Commit, run.Subject)))
-	}
-	var views []trendView
-	for _, s := range p.History.Series {
-		if s.Unit != rule.Time && s.Unit != rule.Instructions && !rule.IsOfProgram(s.Unit) && changes[s.Key] == nil {
-			continue
-		}
-		v := trendView{Key: s.Key, Changes: changes[s.Key], Lines: map[string][][3]float32{}}
-		var points []history.CurvePoint
-		points, v.Relative = p.History.Curve(s, found[s.Key])
-		// All points of 1,000 rows would be tens of megabytes.
-		if len(v.Changes) == 0 {
-			points = record.Thin(points)
-		}
-		for _, point := range points {
-			if math.Abs(point.Value) < math.MaxFloat32 {
-				name := p.History.Runs[point.Run].Environment()
-				v.Lines[name] = append(v.Lines[name], [3]float32{float32(point.Run), float32(point.Value), float32(point.Error)})
-			}
-		}
-		views = append(views, v)
-	}
-	slices.SortStableFunc(views, func(a, b trendView) int { return cmp.Compare(min(len(b.Changes), 1), min(len(a.Changes), 1)) })
-	return map[string]any{"commits": commits, "rows": views}
 }

@@ -40,9 +40,8 @@ func (p *page) code(text string) string {
 	return fence + text + fence
 }
 
-func (p *page) headline(text string) { p.escapedHeadline(p.escape(text)) }
-
-func (p *page) escapedHeadline(line string) {
+func (p *page) headline(text string) {
+	line := p.escape(text)
 	if p.format == Markdown {
 		line = "### " + line
 	}
@@ -101,13 +100,14 @@ func plainLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-func (p *page) warnings(warnings []string) {
-	var items []item
+func (p *page) warnings(warnings []string) { p.list(warningItems(warnings)) }
+
+func warningItems(warnings []string) (items []item) {
 	for _, warning := range warnings {
 		title, detail, _ := strings.Cut(warning, "\n")
 		items = append(items, item{"warning: " + title, detail})
 	}
-	p.list(items)
+	return items
 }
 
 func (p *page) writeTo(w io.Writer) error {

@@ -14,7 +14,7 @@ import (
 )
 
 // mostUnproven is the benchmarks that get a finding of their own.
-const mostUnproven = 8
+const mostUnproven = 3
 
 // unproven says for each benchmark that keeps the gate from passing why it does, and what cures that. It also returns the rows of all other benchmarks.
 func unproven(r *record.Record) (items []item, others []results.Row) {
@@ -23,9 +23,11 @@ func unproven(r *record.Record) (items []item, others []results.Row) {
 	}
 	named := map[string]bool{}
 	benchmarks := groupBy(r.Unproven(), benchmarkOf)
-	for _, rows := range benchmarks[:min(len(benchmarks), mostUnproven)] {
+	for i, rows := range benchmarks {
 		row := rows[0]
-		named[benchmarkOf(row)] = true
+		if named[benchmarkOf(row)] = true; i >= mostUnproven {
+			continue
+		}
 		title := fmt.Sprintf("no pass: %s has not ruled out that its %s is %s worse", benchmarkOf(row), row.Unit, unsignedPercent(row.RuleOut))
 		if row.Bound != nil && *row.Bound <= widest {
 			title += "; it could be up to " + unsignedPercent(*row.Bound)
@@ -34,7 +36,7 @@ func unproven(r *record.Record) (items []item, others []results.Row) {
 		items = append(items, item{title, strings.TrimSpace(why + "\n" + cure(row, r.Run.Machine.Procs))})
 	}
 	if more := len(benchmarks) - mostUnproven; more > 0 {
-		items = append(items, item{fmt.Sprintf("no pass: %s like those", plural(more, "more benchmark")), "--rule-out off lets them all pass without evidence"})
+		items = append(items, item{title: fmt.Sprintf("no pass: %s like those; --rule-out off lets them all pass without evidence", plural(more, "more benchmark"))})
 	}
 	return items, slices.DeleteFunc(slices.Clone(r.Benchmarks), func(row results.Row) bool { return named[benchmarkOf(row)] })
 }
@@ -50,7 +52,7 @@ func cure(row results.Row, procs int) string {
 	}
 	percent := 5 * math.Ceil(*row.Bound*100/5+1e-9)
 	if row.Excuse == results.Accepted {
-		return fmt.Sprintf("or accept more: %s: %s +%.0f%% <why it is worth it>", policy.Trailer, name, percent)
+		return fmt.Sprintf("or accept more: %s: %s +%.0f%% %s", policy.Trailer, name, percent, policy.Placeholder)
 	}
 	return fmt.Sprintf("or ask less: --rule-out %.0f%%, or in %s: thresholds: [{name: %s, threshold: %.0f%%}]", percent, policy.FileName, strconv.Quote(name), math.Ceil(percent/2))
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -10,20 +11,18 @@ import (
 )
 
 // Turn writes one comparison of tensorbench watch: its verdict, and the rows that have not stayed as they were.
-func Turn(w io.Writer, title string, r *record.Record) error {
-	p := &page{format: Text}
+func Turn(w io.Writer, title string, r *record.Record, format Format) error {
+	p := &page{format: format}
 	summary := verdictCounts(r)
 	if len(unfolded(r.Benchmarks)) == 0 {
-		summary = "no benchmark executes anything that changed"
+		summary = noBenchmark(r) + " executes anything that changed"
 	}
 	p.headline(fmt.Sprintf("%s: %s", title, summary))
 	moved := slices.DeleteFunc(slices.Clone(r.Benchmarks), func(row results.Row) bool {
 		return row.Verdict == results.Unchanged || row.Verdict == results.Failed || !row.Gated && row.Verdict == results.Inconclusive
 	})
-	for _, rows := range groupBy(moved, func(row results.Row) string { return row.Package }) {
-		p.table(rows[0].Package, comparisonTable(rows))
-	}
-	for _, f := range causes(r) {
+	p.tables(moved)
+	for _, f := range causes(r, failing(r.Benchmarks)) {
 		if f.lead.Verdict == results.Failed {
 			p.list([]item{f.item})
 		}
@@ -35,3 +34,17 @@ func Turn(w io.Writer, title string, r *record.Record) error {
 	p.blocks = append(p.blocks, "")
 	return p.writeTo(w)
 }
+
+// Edit is what watch has found of one edit. It has a verdict or an error.
+type Edit struct {
+	Schema  int `json:"schema"`
+	Edit    int `json:"edit"`
+	Against int `json:"against"` // 0 is the start
+	*record.Record
+	Error string `json:"error,omitempty"`
+	// SinceStart is left out where it would be the same, or a newer edit has come first.
+	SinceStart *Edit `json:"since_start,omitempty"`
+}
+
+// EditLine writes one line of JSON.
+func EditLine(w io.Writer, e *Edit) error { return json.NewEncoder(w).Encode(e) }

@@ -80,6 +80,15 @@ func (d *Diff) Region(side int, at record.Place) Region {
 	return Region{at.File, at.Line + shift}
 }
 
+// InHead returns where a line of the base is now, or where the edit starts that has replaced it.
+func (d *Diff) InHead(at record.Place) record.Place {
+	r := d.Region(plan.Base, at)
+	if r.line < 0 {
+		r.line = max(d.hunks[at.File][-1-r.line].lines[plan.Head].Start, 1)
+	}
+	return record.Place{File: at.File, Line: r.line}
+}
+
 // Rewritten returns both sides' code of a region that is an edit.
 func (d *Diff) Rewritten(r Region) (code [2]string, ok bool) {
 	if r.line >= 0 || d.hunks[r.file][-1-r.line].cosmetic {

@@ -18,8 +18,8 @@ function axis(values, { log, zero, bytes }, start, end) {
   return { ticks, at: (value) => (start + ((to(value) - low) / (high - low)) * (end - start)).toFixed(1) };
 }
 
-// chart draws series of [x, y, tooltip, the ends of its error] as lines, dots or both. A band shades a range of x.
-function chart({ series, x, y, bands = [], width = 350, height = 170 }) {
+// chart draws series of [x, y, tooltip, the ends of its error] as lines, dots or both. A band shades a range of x, and a mark is a dashed line at one.
+function chart({ series, x, y, bands = [], marks = [], selectable = false, width = 350, height = 170 }) {
   const drawable = (point) => Number.isFinite(point[0] + point[1]) && (!x.log || point[0] > 0) && (!y.log || point[1] > 0);
   series = series.map((s) => ({ ...s, points: (s.points ?? []).filter(drawable) })).filter((s) => s.points.length > 0);
   const points = series.flatMap((s) => s.points);
@@ -32,6 +32,7 @@ function chart({ series, x, y, bands = [], width = 350, height = 170 }) {
       class: band.class, fill: "currentColor", opacity: 0.2, x: across.at(band.from) - 1, y: top,
       width: across.at(band.to) - across.at(band.from) + 2, height: bottom - top,
     })),
+    marks.filter((mark) => across.at(mark) > left && across.at(mark) < right).map((mark) => svg("line", { class: "mark", x1: across.at(mark), x2: across.at(mark), y1: top, y2: bottom })),
     up.ticks.map((tick) => [
       svg("line", { class: "grid", x1: left, x2: right, y1: up.at(tick), y2: up.at(tick) }),
       svg("text", { x: left - 5, y: up.at(tick), dy: 4, "text-anchor": "end" }, y.label(tick)),
@@ -50,7 +51,28 @@ function chart({ series, x, y, bands = [], width = 350, height = 170 }) {
       (!s.line || s.dots || s.points.length === 1) && s.points.map((p) => svg("circle", { cx: across.at(p[0]), cy: up.at(p[1]), r: s.line ? 2 : 3, fill: "currentColor", opacity: 0.65 },
         svg("title", {}, p[2] ?? y.label(p[1])))))));
   const legend = html("div", { class: "legend" }, series.filter((s) => s.name).map((s) => html("span", { class: s.class }, (s.line ? "― " : "● ") + s.name)));
-  return html("div", {}, picture, legend);
+  return html("div", {}, picture, selectable && selectPoints(picture), legend);
+}
+
+// selectPoints lets a touch or the arrow keys choose a chart's point, and returns the line that tells of it.
+function selectPoints(picture) {
+  const dots = [...picture.querySelectorAll("circle")].sort((a, b) => a.getAttribute("cx") - b.getAttribute("cx"));
+  const status = html("p", { class: "quiet status", "aria-live": "polite" }, "Touch a point, or use the arrow keys.");
+  const show = (dot) => { status.textContent = dot.textContent.replace(/\n(?=.*$)/, ": "); };
+  for (const dot of dots) fill(dot, { role: "img", "aria-label": dot.textContent, focus: () => show(dot) }, []);
+  // A finger is far wider than a dot, so the nearest one counts.
+  const click = ({ clientX, clientY }) => {
+    const distance = (dot) => {
+      const { x, y, width, height } = dot.getBoundingClientRect();
+      return Math.hypot(x + width / 2 - clientX, y + height / 2 - clientY);
+    };
+    const nearest = dots.reduce((best, dot) => (distance(dot) < distance(best) ? dot : best));
+    oneTabStop(picture, nearest, dots);
+    nearest.focus({ preventScroll: true });
+    show(nearest);
+  };
+  oneTabStop(fill(picture, { role: "group", click }, []), dots.at(-1), dots);
+  return status;
 }
 
 // intervalBar shows a change and its interval. All rows share the scale, which is finest near zero.

@@ -1,4 +1,3 @@
-"use strict";
 
 // Names and logs come from other people's code, so they only ever become text nodes.
 // Control and direction characters are spelled out.
@@ -18,7 +17,9 @@ function fill(element, attributes, children) {
 const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-const breakable = (name) => name.split(/(?<=\/)/).map((part) => [part, html("wbr")]);
+// A name breaks after a slash. Only a part that is wider than its line breaks between its words.
+const breakAt = (text, boundary) => text.split(boundary).flatMap((part) => [part, html("wbr")]);
+const breakable = (name) => name.split(/(?<=\/)/).map((part) => html("span", { class: "part" }, breakAt(part, /(?<=[_.=,])|(?<=[a-z])(?=[A-Z])/)));
 
 const percent = (share) => (share > 0 ? "+" : "") + (100 * share).toFixed(1) + "%";
 
@@ -46,12 +47,14 @@ function oneTabStop(group, start, members = [...group.children]) {
   };
 }
 
-// paged draws only the first items, which keeps thousands of them quick.
-function paged(items, first, later, container, draw) {
+// paged draws only the first items, which keeps thousands of them quick. The address keeps their number under the id.
+function paged(id, items, first, later, container, draw) {
+  const key = `more ${id}`;
   let shown = 0;
   const more = html("button", { class: "more", type: "button", click() {
     const next = container.children.length;
     extend(later);
+    address.change(key, [shown]);
     // The button may be gone now, or far below.
     const first = container.children[next];
     (first.querySelector("button") ?? Object.assign(first, { tabIndex: -1 })).focus();
@@ -62,15 +65,18 @@ function paged(items, first, later, container, draw) {
     more.hidden = shown >= items.length;
     more.textContent = `Show more (${items.length - shown} left)`;
   }
-  extend(first);
+  extend(Math.max(first, Number(address.read().get(key)) || 0));
   return more;
 }
 
 // sortable returns a table of items. A column has a title and a cell, and may have a key to sort by.
-// It draws at least as far as the last item that is wanted.
-function sortable(items, columns, order, decorate = (row) => row, wanted = () => false) {
+// At first it draws as far as the item that is wanted.
+function sortable(id, items, columns, usual, decorate = (row) => row, wanted = () => false) {
   const wrapper = html("div");
-  function draw() {
+  const [, descending, title] = /^(-?)(.*)/.exec(address.read().get(`sort ${id}`) ?? "");
+  const chosen = columns.findIndex((column) => column.title === title);
+  const order = chosen < 0 ? { ...usual } : { column: chosen, sign: descending ? -1 : 1 };
+  function draw(wanted) {
     const { key } = columns[order.column];
     const missing = (value) => value === null || value === undefined;
     const sorted = [...items].sort((a, b) => {
@@ -80,16 +86,17 @@ function sortable(items, columns, order, decorate = (row) => row, wanted = () =>
     const headers = columns.map((column, i) => {
       const click = () => {
         Object.assign(order, { sign: order.column === i ? -order.sign : 1, column: i });
-        draw();
+        address.change(`sort ${id}`, [(order.sign < 0 ? "-" : "") + column.title]);
+        draw(() => false);
         wrapper.querySelectorAll("th button")[i].focus();
       };
       const direction = order.sign > 0 ? "ascending" : "descending";
       return html("th", { class: column.class, "aria-sort": order.column === i ? direction : undefined }, html("button", { type: "button", click }, column.title));
     });
     const body = html("tbody");
-    const more = paged(sorted, Math.max(25, sorted.findLastIndex(wanted) + 1), 200, body, (item) => decorate(html("tr", {}, columns.map((c) => html("td", { class: c.class }, c.cell(item)))), item));
+    const more = paged(id, sorted, Math.max(25, sorted.findLastIndex(wanted) + 1), 200, body, (item) => decorate(html("tr", {}, columns.map((c) => html("td", { class: c.class }, c.cell(item)))), item));
     wrapper.replaceChildren(html("table", {}, html("thead", {}, html("tr", {}, headers)), body), more);
   }
-  draw();
+  draw(wanted);
   return wrapper;
 }

@@ -1,14 +1,15 @@
 
-// flameTree nests the frames, which list each call before its callees.
-function flameTree(frames) {
-  const path = [];
-  for (const frame of frames) {
+// flameNodes links the frames, which list each call before its callees.
+function flameNodes(frames) {
+  const [nodes, path] = [[], []];
+  for (const [index, frame] of frames.entries()) {
     path.length = Math.min(path.length, Math.max(frame.depth, 1));
-    const node = { ...frame, parent: path.at(-1), children: [] };
+    const node = { ...frame, index, parent: path.at(-1), children: [] };
     node.parent?.children.push(node);
     path.push(node);
+    nodes.push(node);
   }
-  return path[0];
+  return nodes;
 }
 
 const withoutFolders = (name) => name.replace(/^[^[]*\//, "");
@@ -16,13 +17,29 @@ const withoutFolders = (name) => name.replace(/^[^[]*\//, "");
 // flameCard draws a differential flame graph. A call is as wide as its cost on one side, and coloured by its change.
 function flameCard(row) {
   const { unit, frames } = row.detail.flame;
-  const root = flameTree(frames ?? []);
+  const nodes = flameNodes(frames ?? []);
+  const root = nodes[0];
   if (!root) return card(row);
-  let zoomed = root;
-  const graph = html("div", { class: "flame", role: "group", "aria-label": "differential flame graph" });
+  const key = (name) => `${name} ${rowKey(row)}`;
+  const state = address.read();
+  let zoomed = nodes[Number(state.get(key("zoom")))] ?? root;
+  const zoom = (node) => {
+    address.change(key("zoom"), [node.index]);
+    zoomed = node;
+    draw();
+    graph.querySelector(".zoomed")?.focus({ preventScroll: true });
+  };
+  const edited = (name) => ({ target }) => {
+    address.change(key(name), [target.value], name === "search");
+    draw();
+  };
+  const out = html("button", { type: "button", click: () => zoom(root) }, "Zoom out");
+  const keydown = (event) => event.key === "Escape" && zoomed.parent && zoom(zoomed.parent);
+  const graph = html("div", { class: "flame", role: "group", "aria-label": "differential flame graph", keydown });
   const status = html("p", { class: "quiet status", "aria-live": "polite" });
-  const search = html("input", { type: "search", placeholder: "Search functions", "aria-label": "Search functions", input: draw });
-  const side = html("select", { "aria-label": "Widths", change: draw }, ["head", "base"].map((name) => html("option", { value: name }, `widths of the ${name}`)));
+  const search = html("input", { type: "search", placeholder: "Search functions", "aria-label": "Search functions", input: edited("search") });
+  const side = html("select", { "aria-label": "Widths", change: edited("widths") }, ["head", "base"].map((name) => html("option", { value: name }, `widths of the ${name}`)));
+  [search.value, side.value] = [state.get(key("search")) ?? "", state.get(key("widths")) === "base" ? "base" : "head"];
   const amount = (value) => quantity(value, unit);
   const describe = ({ base, head }) => `${amount(base)} to ${amount(head)} ${unit}` + (base > 0 ? ` (${percent(head / base - 1)})` : head > 0 ? " (new)" : "");
   const largest = frames.reduce((most, f) => Math.max(most, Math.abs(f.head - f.base)), 0) || 1;
@@ -34,13 +51,8 @@ function flameCard(row) {
     const label = plain(`${node.function}: ${describe(node)}`);
     const change = (node.head - node.base) / largest;
     const show = () => { status.textContent = label; };
-    const click = () => {
-      zoomed = node;
-      draw();
-      graph.querySelector(".zoomed")?.focus({ preventScroll: true });
-    };
     return html("button", {
-      type: "button", title: label, click, mouseenter: show, focus: show,
+      type: "button", title: label, click: () => zoom(node), mouseenter: show, focus: show,
       class: [change > 0 ? "grew" : "shrank", found(node) && "found", node === zoomed && "zoomed"].filter(Boolean).join(" "),
       style: `top: ${depth * 1.3}rem; left: ${100 * left}%; width: ${100 * width}%; --change: ${(60 * Math.sqrt(Math.abs(change))).toFixed(0)}%`,
     }, withoutFolders(node.function));
@@ -64,14 +76,22 @@ function flameCard(row) {
       }
     })(zoomed, above.length, 0, 1);
     graph.replaceChildren(...boxes);
+    oneTabStop(graph, graph.querySelector(".zoomed"));
+    out.hidden = zoomed === root;
     graph.style.height = `${rows * 1.3}rem`;
     graph.classList.toggle("searching", search.value !== "");
+    status.textContent = plain(search.value === "" ? `${zoomed.function}: ${describe(zoomed)}` : describeMatches());
+  }
+
+  function describeMatches() {
     const hits = matches(root);
+    if (hits.length === 0) return "No function matches.";
     const sum = (name) => hits.reduce((total, node) => total + node[name], 0);
-    status.textContent = search.value === "" ? plain(`${zoomed.function}: ${describe(zoomed)}`)
-      : hits.length === 0 ? "No function matches." : plain(`Matches: ${describe({ base: sum("base"), head: sum("head") })}`);
+    const below = (node, top) => Boolean(node) && (node === top || below(node.parent, top));
+    const outside = hits.filter((node) => !below(node, zoomed) && !below(zoomed, node)).length;
+    return `Matches: ${describe({ base: sum("base"), head: sum("head") })}` + (outside > 0 ? `. Outside the zoom: ${outside} of ${hits.length}` : "");
   }
 
   draw();
-  return fill(card(row, reasonOf(row), html("div", { class: "controls" }, search, side), graph, status), { class: "card whole" }, []);
+  return fill(card(row, reasonOf(row), html("div", { class: "controls" }, search, side, out), graph, status), { class: "card whole", "data-state": `card ${rowKey(row)}` }, []);
 }

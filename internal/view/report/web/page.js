@@ -4,17 +4,15 @@ const [filter, verdict] = ["filter", "verdict"].map((id) => document.getElementB
 const byUrgency = [...data.rows].sort((a, b) => a.urgency - b.urgency);
 
 function cards(draw) {
-  return (items) => {
+  return (items, id) => {
     const grid = html("div", { class: "cards" });
-    return [grid, paged(items, 6, 24, grid, draw)];
+    return [grid, paged(id, items, 6, 24, grid, draw)];
   };
 }
 
-// A table keeps its order while the filter changes.
-const orders = { verdicts: { column: 7, sign: 1 }, roofline: { column: 3, sign: -1 } };
 const having = (part) => byUrgency.filter((row) => row.detail?.[part]);
 const sections = [
-  { title: "Verdicts", hint: "Click a row for its evidence, or a heading to sort.", items: data.rows, draw: (rows) => verdictTable(rows, orders.verdicts) },
+  { title: "Verdicts", hint: "Click a row for its evidence, or a heading to sort.", items: data.rows, draw: verdictTable },
   { title: "Samples", hint: "Each side's samples, sorted. The verdict comes from pairs, so it can be surer than these look.", items: having("samples"), draw: cards(samplesCard) },
   {
     title: "Scaling", hint: "Cost over size, with the fitted power law.", draw: cards(sweepCard),
@@ -22,17 +20,17 @@ const sections = [
   },
   {
     title: "Roofline", hint: "Each workload as a share of the limit that binds it.", items: data.roofline?.workloads ?? [],
-    draw: (workloads) => rooflineView(data.roofline, workloads, orders.roofline),
+    draw: (workloads) => rooflineView(data.roofline, workloads),
   },
   { title: "Latency", hint: "How long requests took under load, by percentile.", items: having("latency"), draw: cards(latencyCard) },
   { title: "Memory", hint: "The live heap over time, or the memory of a whole program.", items: having("heap"), draw: cards(heapCard) },
   { title: "Sizes", hint: "Each program by module. Red has grown and blue has shrunk. Click a module for its packages.", items: having("sizes"), draw: cards(sizesCard) },
-  { title: "Profiles", hint: "The functions that grew, for the same iterations on both sides.", items: having("causes"), draw: cards(causesCard) },
+  { title: "Profiles", hint: "The functions that changed most, for the same iterations on both sides.", items: having("causes"), draw: cards(causesCard) },
   {
-    title: "Flame graphs", hint: "Callers stand above their callees. Red has grown and blue has shrunk. Click a call to zoom in, and one above it to zoom out.",
+    title: "Flame graphs", hint: "Callers stand above their callees. Red has grown and blue has shrunk. Click a call to zoom in. The arrow keys move, and Escape goes back out.",
     items: having("flame"), draw: cards(flameCard),
   },
-  { title: "History", hint: "Steps and drift are shaded.", items: data.history?.rows ?? [], draw: cards((trend) => trendCard(trend, data.history.commits)) },
+  { title: "History", hint: "Steps and drift are shaded. A dashed line stands for commits that were not recorded.", items: data.history?.rows ?? [], draw: cards((trend) => trendCard(trend, data.history)) },
 ].filter((section) => section.items.length > 0);
 
 const idOf = (title) => title.toLowerCase().replaceAll(" ", "-");
@@ -43,19 +41,30 @@ const withoutProcs = (text) => text.replace(/-\d+ /g, " ");
 function matchesFilter(item, words) {
   const names = [item.name, ...(item.sizes ?? []).map((size) => item.name.replace("*", size))];
   const text = `${item.package} ${names.join(" ")} ${item.unit ?? ""} `.toLowerCase();
-  return words.every((word) => text.includes(word) || withoutProcs(text).includes(withoutProcs(word + " ")));
+  const inText = (word) => text.includes(word) || withoutProcs(text).includes(withoutProcs(word + " "));
+  return words.every((word) => (word.startsWith("pkg:") ? (item.package ?? "").toLowerCase().includes(word.slice(4)) : inText(word)));
+}
+
+const findings = [...document.getElementById("findings").children];
+const moreFindings = document.getElementById("more-findings");
+
+function drawFindings(words) {
+  const matching = findings.filter(({ dataset, textContent }) =>
+    matchesFilter({ package: dataset.packages, name: textContent }, words) && (!verdict.value || dataset.verdict === verdict.value));
+  const shown = new Set(address.read().has("more findings") ? matching : matching.slice(0, 10));
+  for (const finding of findings) finding.hidden = !shown.has(finding);
+  moreFindings.hidden = shown.size === matching.length;
+  moreFindings.textContent = `Show more (${matching.length - shown.size} left)`;
 }
 
 function drawSections() {
   const words = filter.value.toLowerCase().split(/\s+/);
   const matches = (item) => matchesFilter(item, words) && (!verdict.value || !item.verdict || item.verdict === verdict.value);
-  for (const finding of document.getElementById("findings").children) {
-    finding.hidden = !matchesFilter({ package: "", name: finding.textContent }, words);
-  }
+  drawFindings(words);
   document.querySelector("main").replaceChildren(...sections.map(({ title, hint, items, draw }) => {
     const shown = items.filter(matches);
     return html("section", { id: idOf(title) }, html("h2", { tabindex: -1 }, title),
-      html("p", { class: "quiet" }, shown.length > 0 ? hint : "Nothing here matches the filter."), shown.length > 0 && draw(shown));
+      html("p", { class: "quiet" }, shown.length > 0 ? hint : "Nothing here matches the filter."), shown.length > 0 && draw(shown, idOf(title)));
   }));
 }
 
@@ -64,12 +73,29 @@ function goTo(element) {
   element?.scrollIntoView();
 }
 
+// landing returns the section that the address names, or else the row or the card that was changed last.
+function landing(state) {
+  const section = [...document.querySelectorAll("section")].find((s) => s.id === state.get("section") || state.has(s.id));
+  if (section) return section.querySelector("h2");
+  const places = [...document.querySelectorAll("[data-state]")];
+  for (const [name, value] of [...state].reverse()) {
+    const wanted = name === "row" ? `row ${value}` : name.replace(/^(zoom|search|widths) /, "card ");
+    const place = places.find(({ dataset }) => dataset.state === wanted);
+    if (place) return name === "row" ? place.querySelector("button") : Object.assign(place, { tabIndex: -1 });
+  }
+  return null;
+}
+
+const { style } = document.documentElement;
+
 function followAddress() {
+  // Back leaves the theme as it is.
+  style.colorScheme ||= ["light", "dark"].find((theme) => theme === address.read().get("theme")) ?? "";
+  if (style.colorScheme) address.prefer("theme", style.colorScheme);
   const state = address.read();
   [filter.value, verdict.value] = [state.get("filter") ?? "", state.get("verdict") ?? ""];
   drawSections();
-  const section = [...document.querySelectorAll("section")].find((s) => s.id === state.get("section") || state.has(s.id));
-  goTo(section?.querySelector("h2") ?? document.querySelector("[aria-expanded=true]"));
+  goTo(landing(state));
 }
 
 const changed = (field) => () => {
@@ -86,19 +112,26 @@ fill(document.getElementById("links"), {}, sections.map(({ title }) => html("a",
     goTo(document.getElementById(idOf(title)).querySelector("h2"));
   },
 }, title)));
+// The address says where to land, and the browser would scroll away from there.
+history.scrollRestoration = "manual";
 addEventListener("popstate", followAddress);
 // The bar stays on top, and must not cover what has the focus.
 const bar = document.querySelector("nav");
-const clearBar = () => document.documentElement.style.setProperty("--bar", `${bar.offsetHeight + 8}px`);
+const clearBar = () => style.setProperty("--bar", `${(getComputedStyle(bar).position === "sticky" ? bar.offsetHeight : 0) + 8}px`);
 addEventListener("resize", clearBar);
 clearBar();
 document.querySelector("main").addEventListener("focusin", ({ target }) => {
   if (target.getBoundingClientRect().top < bar.getBoundingClientRect().bottom) target.scrollIntoView();
 });
 document.getElementById("theme").addEventListener("click", () => {
-  const { style } = document.documentElement;
   const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = dark ? "light" : "dark";
+  address.prefer("theme", style.colorScheme);
 });
+moreFindings.addEventListener("click", () => {
+  address.change("more findings", ["all"]);
+  drawSections();
+});
+for (const text of document.querySelectorAll("#findings :is(summary, p, pre)")) text.replaceChildren(...breakAt(text.textContent, /(?<=\/)/));
 document.querySelector("#findings details")?.setAttribute("open", "");
 followAddress();

@@ -55,5 +55,5 @@ function sizesCard(row) {
   }
 
   draw(modules.get(address.read().get(key)) ?? whole);
-  return fill(card(row, reasonOf(row), html("div", { class: "controls" }, out), map, status, grown), { class: "card whole" }, []);
+  return fill(card(row, reasonOf(row), html("div", { class: "controls" }, out), map, status, grown), { class: "card whole", "data-state": `card ${rowKey(row)}` }, []);
 }

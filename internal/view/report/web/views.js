@@ -3,7 +3,7 @@
 
 const sides = ["base", "head"];
 const inUnit = (unit, more = {}) => ({ title: unit, label: (value) => quantity(value, unit), bytes: quantity(1, unit) === "1B", ...more });
-const card = (item, ...content) => html("div", { class: "card" }, html("h3", {}, item.name || "(package)"), html("p", { class: "quiet" }, `${item.package} ${item.unit}`), content);
+const card = (item, ...content) => html("div", { class: "card" }, html("h3", {}, breakable(item.name || "(package)")), html("p", { class: "quiet" }, breakable(item.package ?? ""), ` ${item.unit}`), content);
 
 function reasonOf(row) {
   const reason = row.detail.reasons?.[0];
@@ -67,27 +67,7 @@ function sweepCard(sweep) {
     chart({ series, x: { title: "size", label: quantity, log: true }, y: inUnit(sweep.unit, { log: true }) }));
 }
 
-function trendCard(trend, commits) {
-  const y = trend.relative ? { title: "change", label: (value) => percent(value - 1) } : inUnit(trend.unit);
-  const series = Object.entries(trend.lines).map(([name, points], i) => ({
-    name, line: true, dots: true, class: `series-${i % 4}`,
-    points: points.map(([run, value, error]) => {
-      const ends = [-2, 2].map((errors) => value * Math.exp(errors * Math.min(error, 1)));
-      return [run, value, `${commits[run]}\n${y.label(value)}` + (error > 0 ? ` (${ends.map(y.label).join(" to ")})` : ""), ends];
-    }),
-  }));
-  const changes = trend.changes ?? [];
-  // Commits that were not recorded may lie between two that were, so only the range is known.
-  const describe = (c) => `${c.kind} ${c.change === null ? "from 0" : percent(c.change)} in ${c.since.slice(0, 8)}..${c.last.slice(0, 8)}` +
-    (c.subject ? `, first recorded with: ${c.subject}` : "");
-  return card(trend, changes.map((c) => html("p", { class: `change ${c.verdict}` }, describe(c))), chart({
-    series, y,
-    bands: changes.map((c) => ({ from: Math.max(c.runs[0], 0), to: c.runs[1], class: c.verdict })),
-    x: { title: "commit", label: (run) => commits[run]?.split(" ")[0].slice(0, 7) ?? "" },
-  }));
-}
-
-function rooflineView({ limits, warnings }, workloads, order) {
+function rooflineView({ limits, warnings }, workloads) {
   const dots = workloads.filter((w) => w.bytes_per_second > 0 && w.flops_per_second > 0)
     .map((w) => [w.flops_per_second / w.bytes_per_second, w.flops_per_second, w.name]);
   const [peak, wide] = [limits.flops32.one_core, limits.flops.one_core];
@@ -104,20 +84,20 @@ function rooflineView({ limits, warnings }, workloads, order) {
       series: [...roofs, { name: "float64", class: "base", line: true, points: [[wide / limits.levels[0].bandwidth.one_core, wide], [most, wide]] }, { name: "workloads", points: dots }], width: Math.min(700, innerWidth - 50), height: 270,
       x: { title: "FLOP/B", label: quantity, log: true }, y: inUnit("FLOP/s", { log: true }),
     })),
-    sortable(workloads, [
+    sortable("roofline", workloads, [
       { title: "benchmark", key: (w) => w.name, cell: (w) => breakable(w.name) },
       rate("B/s", (w) => w.bytes_per_second),
       rate("FLOP/s", (w) => w.flops_per_second),
       share("of one core", (w) => w.share.one_core),
       share(`of ${limits.cores}`, (w) => w.share.all_cores, " wide"),
       { title: "limit", class: "words", key: (w) => w.bound, cell: (w) => w.bound },
-    ], order),
+    ], { column: 3, sign: -1 }),
   ];
 }
 
-function verdictTable(rows, order) {
+function verdictTable(rows) {
   const nameCell = (r) => [html("button", { type: "button" }, breakable(r.name || "(package)")), html("div", { class: "quiet package" }, breakable(r.package))];
-  const isOpen = (row, open = address.read().getAll("row")) => open.includes(rowKey(row));
+  const isOpen = (row) => address.read().getAll("row").includes(rowKey(row));
   const number = (title, key, cell, wide = " wide") => ({ title, class: "number" + wide, key, cell });
   const columns = [
     { title: "benchmark", key: (r) => r.name, cell: nameCell },
@@ -130,8 +110,8 @@ function verdictTable(rows, order) {
     // Within a verdict, the largest change comes first.
     { title: "verdict", class: "words", key: (r) => r.urgency + 1 / (2 + Math.abs(r.change ?? (r.head > 0 ? 1e9 : 0))), cell: (r) => html("span", { class: tone(r) }, r.cells[4]) },
   ];
-  const openAtFirst = address.read().getAll("row");
-  return sortable(rows, columns, order, (tr, row) => {
+  const openedLast = address.read().getAll("row").at(-1);
+  return sortable("verdicts", rows, columns, { column: 7, sign: 1 }, (tr, row) => {
     let evidence = null;
     const show = (open) => {
       evidence?.remove();
@@ -144,8 +124,8 @@ function verdictTable(rows, order) {
       address.change("row", evidence ? others : [...others, rowKey(row)]);
       tr.after(...show(!evidence));
     };
-    return [fill(tr, { class: "row", click }, []), ...show(isOpen(row))];
-  }, (row) => isOpen(row, openAtFirst));
+    return [fill(tr, { class: "row", "data-state": `row ${rowKey(row)}`, click }, []), ...show(isOpen(row))];
+  }, (row) => rowKey(row) === openedLast);
 }
 
 function rowDetail(row) {
