@@ -164,7 +164,7 @@ func TestGitHubActionFindsTheBaseOfAPush(t *testing.T) {
 }
 
 // printArguments stands in for tensorbench, in tests of what a script does before it measures.
-const printArguments = `BASH_FUNC_tensorbench%%=() { if [ "$1" = gate ]; then echo "base $(git rev-parse "$3")" >&2; echo {}; fi
+const printArguments = `BASH_FUNC_tensorbench%%=() { if [ "$1" = gate ]; then echo "base $(git rev-parse "$3")" >&2; echo '{"benchmarks": []}'; fi
 }`
 
 func wantPrinted(t *testing.T, o outcome, parts ...string) {

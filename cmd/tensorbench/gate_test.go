@@ -186,7 +186,7 @@ func BenchmarkLib(b *testing.B) {
 	p.commit()
 	p.write(map[string]string{"lib/lib.go": "package lib\n\nvar Cost = 500.0\n"})
 	p.dir = filepath.Join(p.root, "svc")
-	p.gate().want(2, "no benchmark in ./... matches")
+	p.run("gate").want(0, "Nothing to measure: there is no benchmark")
 	p.gate("--tags=heavy").want(0, "git ignores svc/generated.go").
 		wantVerdicts("sec/op", verdicts{"BenchmarkLib-2": results.Improved})
 }

@@ -20,7 +20,7 @@ type progress struct {
 	out     io.Writer
 	columns int // 0 if out is no terminal
 	shownAt time.Time
-	sampled bool // whether the sampling has begun
+	budget  time.Duration // of the sampling that was shown last
 }
 
 func newProgress(out io.Writer) *progress {
@@ -37,8 +37,8 @@ func (p *progress) show(state plan.Progress) {
 		pause = 200 * time.Millisecond
 	}
 	if state.Total > 0 {
-		if !p.sampled {
-			p.sampled, pause = true, 0
+		if p.budget != state.Budget && !state.Overtime && !state.Transient {
+			p.budget, pause = state.Budget, 0
 		}
 		line = fmt.Sprintf("sampling: %d of %d benchmarks settled, %.0fs of %v spent", state.Settled, state.Total, state.Spent.Seconds(), state.Budget)
 		if state.Overtime {

@@ -3,6 +3,8 @@ package ckptfile
 import (
 	"context"
 	"encoding/binary"
+	"strings"
+	"unsafe"
 
 	"github.com/tensorbench/tensorbench/internal/data/fanout"
 	"github.com/tensorbench/tensorbench/internal/data/kernel/gradient"
@@ -13,6 +15,9 @@ import (
 
 // A load of more than cacheBytes is taken not to stay in the cache.
 const cacheBytes = 32 << 20
+
+// mapper is a file that can be mapped.
+type mapper interface{ Map() (*mmap.Region, error) }
 
 // storedBlock says where one block of a tensor is in the file.
 type storedBlock struct {
@@ -29,15 +34,27 @@ func (f *File) Load(ctx context.Context, wanted ...Tensor) ([]tensor.Tensor, err
 	}
 	loaded := make([]tensor.Tensor, len(wanted))
 	for i, t := range wanted {
-		if loaded[i], err = tensor.New(t.DType, t.Shape...); err != nil {
+		if loaded[i], err = unfilled(t); err != nil {
 			return nil, err
 		}
-		mmap.AdviseHugePages(loaded[i].Bytes()) // else most of a load's time goes to page faults
 	}
 	if err := f.read(ctx, wanted, blocks, loaded); err != nil {
 		return nil, err
 	}
 	return loaded, nil
+}
+
+// unfilled returns a tensor whose bytes may be anything, since clearing them takes as long as the load.
+func unfilled(t Tensor) (tensor.Tensor, error) {
+	if t.Size < blockSize || t.DType == tensor.Bool {
+		return tensor.New(t.DType, t.Shape...)
+	}
+	var b strings.Builder // the one way to memory that Go does not clear
+	b.Grow(t.Size)
+	b.WriteByte(0)
+	data := unsafe.Slice(unsafe.StringData(b.String()), t.Size)
+	mmap.AdviseHugePages(data) // else most of a load's time goes to page faults
+	return tensor.FromBytes(t.DType, data, t.Shape...)
 }
 
 // Fill reads wanted into dst, which has the same types and shapes, and verifies
@@ -82,28 +99,45 @@ func (f *File) read(ctx context.Context, wanted []Tensor, blocks []storedBlock, 
 	for i, t := range wanted {
 		sums[i], total = newBlockSums(t.Size), total+t.Size
 	}
-	// Reading straight into memory that is not in the cache first fetches it.
-	// It is faster to read into a buffer that is, and to stream from there.
-	buffered := dst == nil || total > cacheBytes && gradient.CanStreamCopy()
+	large := total > cacheBytes
+	view := &mmap.Region{}
+	if m, ok := f.r.(mapper); ok && large && !f.Compressed {
+		view, _ = m.Map() // what cannot be mapped is read
+		defer view.Close()
+	}
 	readers := make([]blockReader, min(fanout.Workers(len(blocks)), maxCodecs))
 	err := fanout.Each(ctx, len(readers), len(blocks), func(worker, i int) error {
 		r, b := &readers[worker], blocks[i]
-		var block []byte
-		if buffered {
+		var to []byte
+		if dst != nil {
+			to = blockOf(dst[b.tensor].Bytes(), b.index)
+		}
+		// The copy comes first, so that fetching the block overlaps with storing it.
+		take := func(block []byte) {
+			if to != nil && large {
+				gradient.StreamCopy(to, block)
+			}
+			if !f.Foreign {
+				sums[b.tensor].set(b.index, block)
+			}
+		}
+		if view.Data != nil && wanted[b.tensor].DType != tensor.Bool {
+			block := view.Data[b.offset:][:b.size]
+			defer mmap.Release(block)
+			// A fault does not tell a short file from a failing disk. A read does.
+			if !mmap.Faults(func() { take(block) }) {
+				return nil
+			}
+		}
+		block := to
+		if to == nil || large {
 			r.buffer = resize(r.buffer, b.size)
 			block = r.buffer
-		} else {
-			block = blockOf(dst[b.tensor].Bytes(), b.index)
 		}
 		if err := r.read(f, wanted[b.tensor], b, block); err != nil {
 			return err
 		}
-		if !f.Foreign {
-			sums[b.tensor].set(b.index, block)
-		}
-		if buffered && dst != nil {
-			gradient.StreamCopy(blockOf(dst[b.tensor].Bytes(), b.index), block)
-		}
+		take(block)
 		return nil
 	})
 	if err != nil || f.Foreign {

@@ -18,3 +18,10 @@ func AdviseHugePages(buffer []byte) {
 	buffer = buffer[-uintptr(unsafe.Pointer(unsafe.SliceData(buffer)))%page : cap(buffer)]
 	_ = unix.Madvise(buffer, unix.MADV_HUGEPAGE) // only a hint
 }
+
+// Release takes the whole pages of a part of a mapped file out of the process's resident set. What was written to them is lost.
+func Release(part []byte) {
+	page := uintptr(os.Getpagesize())
+	part = part[min(-uintptr(unsafe.Pointer(unsafe.SliceData(part)))%page, uintptr(len(part))):]
+	_ = unix.Madvise(part[:uintptr(len(part))/page*page], unix.MADV_DONTNEED) // only a hint
+}

@@ -4,3 +4,6 @@ package mmap
 
 // AdviseHugePages does nothing on this system.
 func AdviseHugePages([]byte) {}
+
+// Release does nothing on this system.
+func Release([]byte) {}

@@ -50,6 +50,12 @@ func Open(path string) (*Region, error) {
 	return &Region{Data: data}, nil
 }
 
+// View maps the first size bytes of an open file, and never reads them instead.
+func View(file *os.File, size int) (*Region, error) {
+	data, err := mapFile(file, size)
+	return &Region{Data: data, mapped: err == nil}, err
+}
+
 // Close ends all use of Data. Closing again does nothing.
 func (r *Region) Close() error {
 	if r.closed.Swap(true) {

@@ -5,6 +5,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"github.com/tensorbench/tensorbench/internal/sys/mmap"
 )
 
 // Disk is the operating system's file system.
@@ -108,3 +110,6 @@ func (w *diskWriter) WriteAt(p []byte, offset int64) (int, error) {
 
 // Reserve allocates the file's blocks in one go, which is quicker than as they are written.
 func (w *diskWriter) Reserve(size int64) { reserve(w.File, size) }
+
+// Map spares a large read the kernel's copy.
+func (r diskReader) Map() (*mmap.Region, error) { return mmap.View(r.File, int(r.Size())) }

@@ -90,6 +90,8 @@ func shown(r *record.Record) string {
 		return "No regression in " + programs + "; no benchmark was compared"
 	case total == 0 && t.added > 0:
 		return "Nothing to compare: " + plural(t.added, "benchmark") + byNumber(t.added, " is new", " are new")
+	case total == 0 && len(r.Benchmarks) > 0 && len(keep(r.Benchmarks, func(row results.Row) bool { return !rule.IsOfProgram(row.Unit) })) == 0:
+		return "Nothing to measure: there is no benchmark, and no program has changed"
 	case total == 0:
 		return "Nothing to measure: " + noBenchmark(r) + " executes anything that changed"
 	}

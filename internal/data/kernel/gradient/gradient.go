@@ -144,9 +144,6 @@ func gradientGreatestWordGo[T Float](src []T) (word uint32) {
 	return word
 }
 
-// CanStreamCopy reports whether [StreamCopy] is more than the built-in copy.
-func CanStreamCopy() bool { return gradientVectorLen(gradientLanes) > 0 }
-
 // StreamCopy copies src to dst without bringing dst into the cache. They must
 // not overlap.
 func StreamCopy(dst, src []byte) {
