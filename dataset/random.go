@@ -68,13 +68,23 @@ func newPermutation(key uint64, n int) permutation {
 
 // fill stores the images of from, from+1 and so on.
 func (p permutation) fill(dst []int, from int) {
-	// Without a branch in it, the processor overlaps this loop's iterations.
-	for i := range dst {
-		dst[i] = int(p.encrypt(uint64(from + i)))
-	}
-	for i := range dst {
-		for uint64(dst[i]) >= p.n {
-			dst[i] = int(p.encrypt(uint64(dst[i])))
+	// Without a branch in them, the processor overlaps these loops' iterations.
+	var beyond [64]int // the places whose image is not below n yet
+	for ; len(dst) > 0; dst, from = dst[min(len(dst), len(beyond)):], from+len(beyond) {
+		left := min(len(dst), len(beyond))
+		for i := range left {
+			dst[i], beyond[i] = from+i, i
+		}
+		for left > 0 {
+			for _, i := range beyond[:left] {
+				dst[i] = int(p.encrypt(uint64(dst[i])))
+			}
+			kept := 0
+			for _, i := range beyond[:left] {
+				beyond[kept] = i
+				kept += int((p.n - 1 - uint64(dst[i])) >> 63)
+			}
+			left = kept
 		}
 	}
 }

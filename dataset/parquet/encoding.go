@@ -24,11 +24,14 @@ func unpackBits[T uint32 | uint64](dst []T, packed []byte, width int) bool {
 	}
 	mask := uint64(1)<<width - 1
 	done := 0
-	// Four numbers of up to 16 bits, as a dictionary's indices are, come from one load.
-	for ; width <= 16 && done+4 <= len(dst) && done*width/8+8 <= len(packed); done += 4 {
-		bit, step := uint(done*width), uint(width)&31
-		word, four := binary.LittleEndian.Uint64(packed[bit/8:])>>(bit%8), dst[done:][:4]
-		four[0], four[1], four[2], four[3] = T(word&mask), T(word>>step&mask), T(word>>step>>step&mask), T(word>>step>>step>>step&mask)
+	// Eight numbers of up to 16 bits, as a dictionary's indices are, take width bytes, and come from two loads.
+	step, half, odd := uint(width)&31, width/2, uint(width)%2*4
+	for from := packed; width <= 16 && done+8 <= len(dst) && half+8 <= len(from); done, from = done+8, from[width:] {
+		low, high, eight := binary.LittleEndian.Uint64(from), binary.LittleEndian.Uint64(from[half:])>>odd, (*[8]T)(dst[done:])
+		eight[0], eight[4], low, high = T(low&mask), T(high&mask), low>>step, high>>step
+		eight[1], eight[5], low, high = T(low&mask), T(high&mask), low>>step, high>>step
+		eight[2], eight[6] = T(low&mask), T(high&mask)
+		eight[3], eight[7] = T(low>>step&mask), T(high>>step&mask)
 	}
 	for i := done; i < len(dst); i++ {
 		bit := uint64(i) * uint64(width)

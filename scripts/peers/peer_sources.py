@@ -38,7 +38,7 @@ def ours(binary: Path, path: Path, threads: int, *flags: str) -> Measurement:
 
 
 def arrow_epoch(paths: list[Path], shuffle: bool) -> None:
-    """Shuffles within each file. That is four row groups, as many as ours mixes."""
+    """Decodes each file again, and shuffles only within it."""
     for path in paths:
         table = pq.ParquetFile(path).read()
         columns = [column.to_numpy() for column in table.columns]
@@ -59,11 +59,12 @@ def compare_parquet(binary: Path, folder: Path) -> None:
         peer = f"pyarrow {pa.__version__} and NumPy"
         measurements = {
             "tensorbench": ours(binary, folder, threads, "--batch=256"),
+            "the same, decoding each epoch": ours(binary, folder, threads, "--batch=256", "--cache=20MiB"),
             peer: python_call(partial(arrow_epoch, paths, True), 1),
-            "the same, not shuffled": python_call(partial(arrow_epoch, paths, False), 1),
+            "pyarrow, not shuffled": python_call(partial(arrow_epoch, paths, False), 1),
         }
         report(
-            f"Parquet, 6 shards of 100,000 x 32 float32, {threads} threads", medians(measurements, ROUNDS), {peer: 1}
+            f"Parquet, 6 shards of 100,000 x 32 float32, {threads} threads", medians(measurements, ROUNDS), {peer: 1.5}
         )
     for shards in (6, 60):
         for i in range(len(paths), shards):

@@ -35,8 +35,8 @@ type slot struct {
 type cooked struct {
 	raw    Values
 	data   []byte
-	stride int    // from one row of Numbers or Text to the next
-	own    []byte // for a conversion
+	flawed bool   // of a bundle's first column: one of them has an error or a bad row
+	own    []byte // for a conversion, or for the rows of its bundle
 	bad    map[int]error
 	err    error
 }
