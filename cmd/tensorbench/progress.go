@@ -42,7 +42,7 @@ func (p *progress) show(state plan.Progress) {
 		}
 		line = fmt.Sprintf("sampling: %d of %d benchmarks settled, %.0fs of %v spent", state.Settled, state.Total, state.Spent.Seconds(), state.Budget)
 		if state.Overtime {
-			line = fmt.Sprintf("overtime: %d benchmarks have not ruled out a slowdown, %.0fs spent", state.Total-state.Settled, state.Spent.Seconds())
+			line = fmt.Sprintf("overtime: %d benchmarks need more samples, %.0fs spent", state.Total-state.Settled, state.Spent.Seconds())
 		}
 		if p.columns > 0 {
 			const width = 20

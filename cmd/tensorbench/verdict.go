@@ -32,6 +32,9 @@ func addTableFlag(cmd *cobra.Command, table *bool) {
 // finish prints the comparison and returns its exit code.
 func (f *verdictFlags) finish(cmd *cobra.Command, c *record.Record) error {
 	c.Scaling = scaling.Sweeps(c.Benchmarks)
+	if c.WantsImprovement() {
+		c.Run.Improved = new(!c.LacksImprovement())
+	}
 	switch err := report.Comparison(cmd.OutOrStdout(), c, f.format, f.table); {
 	case err != nil:
 		return err

@@ -32,7 +32,7 @@ func (g *gate) warnOfImprecision(findings []*finding) {
 	}
 	cure := plan.MoreBudget
 	if g.Overtime {
-		cure = plan.MoreTime
+		cure = "; it varies too much on this machine, so ask for less"
 	}
 	var warnings []string
 	for _, name := range names {

@@ -53,8 +53,8 @@ func (s *sampling) counts(budget time.Duration) *sample.Sampler {
 
 // withOvertime lets a sampler go on for a share of the run's time that is left, unless the gate fails already.
 func (s *sampling) withOvertime(ctx context.Context, sampler *sample.Sampler, share float64) *sample.Sampler {
-	sampler.ToTheEnd = s.Precision > 0
-	if s.Overtime && (sampler.ToTheEnd || !s.fails()) {
+	sampler.Precise = s.Precision > 0
+	if s.Overtime && (sampler.Precise || !s.fails()) {
 		sampler.Overtime = plan.Seconds(share * plan.TimeLeft(ctx).Seconds())
 	}
 	return sampler

@@ -29,7 +29,8 @@ const (
 	lockWait
 	editedFunction
 	minorUpgrade
-	minor // too small a part of its profile to explain the regression
+	minor      // too small a part of its profile to explain the regression
+	unseenEdit // the profiles are too short to show its growth
 	otherWait
 	otherFunction
 )
@@ -124,7 +125,7 @@ func (c *inquiry) addEdit(rank rank, cause blame.Cause, edit string) {
 		edit = "the change of " + cause.Edit.Name
 	}
 	if cause.Growth() <= 0 {
-		c.add(rank, 0, record.Edit, cause.Edit.Place, "%s is costly and has %s, but the profiles are too short to show what that does", blame.Short(cause.Function), edit)
+		c.add(unseenEdit, 0, record.Edit, cause.Edit.Place, "%s is costly and has %s, but the profiles are too short to show what that does", blame.Short(cause.Function), edit)
 		return
 	}
 	c.add(rank, 0, record.Edit, cause.Edit.Place, "%s %s after %s: %s", blame.Short(cause.Function), c.costsMore(), edit, c.amount(cause.Growth()))

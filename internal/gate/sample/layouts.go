@@ -10,6 +10,9 @@ import (
 // Layouts are the independent samples. With fewer than the least, an interval is too wide to be of use.
 const leastLayouts, mostLayouts = 6, 32
 
+// preciseLayouts is the most for a precision. Where layouts differ, only more of them narrow an interval.
+const preciseLayouts = 128
+
 // freeLinking is the least that is not taken from the budget, so that a small one still gets its layouts.
 const freeLinking = 30 * time.Second
 
@@ -25,6 +28,8 @@ func (r *run) layoutOf(s *subject) int {
 	switch {
 	case !r.Layouts:
 		return 0
+	case s.pairs >= have && r.Precise && have < preciseLayouts:
+		return have
 	case s.pairs >= have && have < mostLayouts && (have < leastLayouts || r.layouts.spent < r.layouts.allowed):
 		return have
 	}

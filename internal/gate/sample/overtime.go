@@ -31,6 +31,8 @@ func (r *run) wanted(s *subject) bool {
 		return false
 	case !r.late:
 		return true
+	case r.Precise && s.pairs >= 2*preciseLayouts:
+		return false // more pairs of the same layouts tell nothing new
 	case s.pairs == 0:
 		return !s.Added() || r.Rule(s.Case, s.units[0]).Memory // a new benchmark's memory may have a limit
 	case slices.ContainsFunc(s.rows, func(row *decide.Row) bool { return !row.Proven() }):

@@ -32,8 +32,8 @@ type Sampler struct {
 	Exhaustive bool
 	// Overtime, if set, is how long all of it may take, linking too, when rows have not ruled out their slowdown within the budget.
 	Overtime time.Duration
-	// ToTheEnd goes on in overtime also when the gate has failed.
-	ToTheEnd bool
+	// Precise says that rows have a precision to reach. They get more layouts, and overtime also when the gate has failed.
+	Precise bool
 	// Singles is how often a new benchmark is measured, if more than once.
 	Singles int
 }
@@ -72,7 +72,7 @@ func (s *Sampler) Sample(ctx context.Context, benchmarks []*bench.Benchmark) (ma
 	if err := plan.UnlessLate(ctx, err); err != nil {
 		return nil, err
 	}
-	r.cutShort = plan.IsLate(ctx) || r.Overtime > 0 && (r.ToTheEnd || !r.fails())
+	r.cutShort = plan.IsLate(ctx) || r.Overtime > 0 && (r.Precise || !r.fails())
 	r.test.Close()
 	r.report()
 	return r.evidence(ctx)

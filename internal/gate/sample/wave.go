@@ -32,7 +32,7 @@ type order struct {
 
 // nextWave returns the next pair of each benchmark that gets one, the most urgent first.
 func (r *run) nextWave() []order {
-	if r.late && !r.ToTheEnd && r.fails() {
+	if r.late && !r.Precise && r.fails() {
 		return nil
 	}
 	var wave []order

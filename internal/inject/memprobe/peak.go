@@ -129,7 +129,8 @@ func (r *PeakResult) readPeak(cycles []cycle, padBefore func(int64) pad) {
 		possible = max(possible, c.beforeLast-int64(pad.size), c.marked, live+c.end-c.begin)
 		if !stopsTheWorld {
 			// The last allocation need not have set off the collection, so all may have been live with it.
-			possible = max(possible, c.begin)
+			// And one that was still being made when marking ended is in the heap, but was not marked.
+			possible = max(possible, c.begin, c.end)
 		}
 		previous = c.survivors()
 	}

@@ -18,3 +18,15 @@ func TestResolutionCoversBuffersThatNoCollectionSawTogether(t *testing.T) {
 		t.Errorf("the peak is %d within %d, want %d and a reach to %d", r.Peak, r.Resolution, two, three)
 	}
 }
+
+func TestResolutionCoversABufferThatCameAsMarkingEnded(t *testing.T) {
+	if stopsTheWorld {
+		t.Skip("this cycle is of a concurrent collector")
+	}
+	const initial, buffer = 1 << 20, 2 << 20
+	r := PeakResult{Initial: initial, Final: initial}
+	r.readPeak([]cycle{{beforeLast: initial, begin: initial, end: initial + buffer, marked: initial}}, func(int64) pad { return pad{} })
+	if r.Peak+r.Resolution != initial+buffer {
+		t.Errorf("the peak is %d within %d, want a reach to %d", r.Peak, r.Resolution, initial+buffer)
+	}
+}

@@ -12,7 +12,7 @@ func (r *Row) Proven() bool {
 	switch {
 	case !r.Open():
 		return true
-	case r.Rule.Precision > 0 && !r.isPrecise():
+	case r.Rule.Precision > 0 && !r.isPrecise(ofLastLook):
 		return false
 	case r.Rule.RuleOut == 0:
 		return r.narrowing == nil || r.Rule.Precision == 0
@@ -25,9 +25,9 @@ func (r *Row) Proven() bool {
 	return r.Rule.Proves(r.atSteadyState(e, behind.summary().Relative()))
 }
 
-// isPrecise reports whether the next look would have a narrow enough interval. A width says nothing of the verdict, so asking costs no error rate.
-func (r *Row) isPrecise() bool {
-	e, _ := r.screened((1 - ofSteadyState) * r.screen.next())
+// isPrecise reports whether a look with that share of the error rate would have a narrow enough interval. A width says nothing of the verdict, so asking costs no error rate.
+func (r *Row) isPrecise(share float64) bool {
+	e, _ := r.screened((1 - ofSteadyState) * share)
 	return r.Rule.IsPrecise(e)
 }
 

@@ -122,7 +122,7 @@ func (r *Row) judgeLongRuns(long series, last bool) {
 // clear tests whether a slowdown is ruled out.
 func (r *Row) clear(last bool) {
 	complete := r.checked() && len(r.samples) >= r.test.Screening
-	if !last && (!complete || r.Rule.Precision > 0 && !r.isPrecise()) {
+	if !last && (!complete || r.Rule.Precision > 0 && !r.isPrecise(r.screen.next())) {
 		return
 	}
 	share := (1 - ofSteadyState) * r.screen.due(len(r.samples), last)

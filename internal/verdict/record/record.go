@@ -90,6 +90,8 @@ type Run struct {
 	RuleOut string `json:"rule_out,omitempty"`
 	// WantImprovement is the share by which some row must have improved.
 	WantImprovement float64 `json:"want_improvement,omitempty"`
+	// Improved says whether one has. It follows from the rows; whoever prints the record fills it in.
+	Improved *bool `json:"improved,omitempty"`
 	// Narrowed holds the arguments by which the user has left out benchmarks.
 	Narrowed string `json:"narrowed,omitempty"`
 	Shard    *Shard `json:"shard,omitempty"`

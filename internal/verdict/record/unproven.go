@@ -39,13 +39,15 @@ func (r *Record) Demand(d rule.Demand) {
 	}
 }
 
-// LacksImprovement reports whether an improvement was wanted, and no row surely has it. One shard cannot tell.
+// WantsImprovement is false for one of several shards, which cannot tell.
+func (r *Record) WantsImprovement() bool {
+	return r.Run != nil && r.Run.WantImprovement > 0 && (r.Run.Shard == nil || r.Run.Shard.Count == 1)
+}
+
+// LacksImprovement reports whether an improvement was wanted, and no row surely has it.
 func (r *Record) LacksImprovement() bool {
-	if r.Run == nil || r.Run.WantImprovement == 0 || r.Run.Shard != nil {
-		return false
-	}
 	best, ok := r.SurestGain()
-	return !ok || -*best.Bound < r.Run.WantImprovement
+	return r.WantsImprovement() && (!ok || -*best.Bound < r.Run.WantImprovement)
 }
 
 // SurestGain returns the measured, gated row with the lowest bound. A change of memory counts only if it has improved, as it has a floor.

@@ -62,8 +62,15 @@ func (p *page) foldedTable(rows []results.Row) {
 	}
 }
 
+func verdictWord(c *record.Record) string {
+	if c.LacksImprovement() && len(failing(c.Benchmarks)) == 0 {
+		return "not improved enough"
+	}
+	return string(c.Verdict)
+}
+
 func verdictLine(c *record.Record) string {
-	return fmt.Sprintf("Verdict: %s (%s)", c.Verdict, verdictCounts(c))
+	return fmt.Sprintf("Verdict: %s (%s)", verdictWord(c), verdictCounts(c))
 }
 
 const toFinish = "To measure what has no verdict: "

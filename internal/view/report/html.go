@@ -56,7 +56,7 @@ func HTML(w io.Writer, p Page) error {
 	if err != nil {
 		return err
 	}
-	verdict := "Verdict: " + string(p.Verdict)
+	verdict := "Verdict: " + verdictWord(p.Record)
 	if p.Verdict == results.Passed && !slices.ContainsFunc(p.Benchmarks, func(row results.Row) bool { return row.Verdict != results.Added }) {
 		verdict = "Results, with nothing to compare"
 	}
