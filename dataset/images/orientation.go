@@ -8,10 +8,9 @@ import (
 // orientation is the EXIF tag of that name, from 1 to 8, or 0.
 type orientation uint16
 
-const (
-	upright        orientation = 1
-	orientationTag             = 0x0112
-)
+const upright orientation = 1
+
+const orientationTag = 0x0112
 
 func (o orientation) transposes() bool { return o >= 5 }
 

@@ -122,7 +122,7 @@ func (g *gate) explainProgram(ctx context.Context, surveyor *programs.Surveyor, 
 		}
 		var lines []string
 		for n, reason := range e.Reasons {
-			if lines = append(lines, reason.Text); n > 0 && reason.File != "" {
+			if lines = append(lines, reason.Text); reason.File != "" {
 				lines[n] = fmt.Sprintf("%v: %s", reason.Place, reason.Text)
 			}
 		}

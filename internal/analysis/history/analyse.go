@@ -98,8 +98,12 @@ func (h *History) newAnalysis() *analysis {
 	return a
 }
 
-// findingsOf reads paired runs by their changes, in which the machine cancels,
-// and others by their values. Memory is the same on any day, so it always goes by values.
+// goesByValue is false for a paired run, which is read by its change, as the machine cancels in that.
+// A benchmark's memory is the same on any day, so it always goes by values.
+func goesByValue(s *Series, r rule.Rule, p Point) bool {
+	return !p.Paired || r.Memory && !rule.IsOfProgram(s.Unit)
+}
+
 func (a *analysis) findingsOf(s *Series, r rule.Rule) (findings []Finding) {
 	var chain []Point
 	groups, environment := map[int][]Point{}, a.environment
@@ -108,7 +112,7 @@ func (a *analysis) findingsOf(s *Series, r rule.Rule) (findings []Finding) {
 	}
 	for _, p := range s.Points {
 		switch {
-		case !p.Paired || r.Memory:
+		case goesByValue(s, r, p):
 			if !math.IsNaN(p.Value) {
 				groups[environment[p.Run]] = append(groups[environment[p.Run]], p)
 			}
@@ -210,6 +214,11 @@ func (a *analysis) describe(s *Series, r rule.Rule, commits [][]Point, before, a
 		f.Kind = "drift"
 	}
 	f.First, f.Subject, f.Last = a.Runs[f.firstRun].Commit, a.Runs[f.firstRun].Subject, a.Runs[f.lastRun].Commit
+	// A floor is in the row's unit, and changes are ratios.
+	last := s.Points[slices.IndexFunc(s.Points, func(p Point) bool { return p.Run == f.lastRun })]
+	if r.Floor > 0 && !goesByValue(s, r, last) && !math.IsNaN(last.Value) {
+		before, after = before/after*last.Value, last.Value
+	}
 	e := stats.Estimate{Base: before, Head: after}.Point()
 	_, _, f.Change, _, _ = e.Figures()
 	f.Verdict = r.Judge(e)

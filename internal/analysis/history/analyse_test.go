@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tensorbench/tensorbench/internal/analysis/trend"
+	"github.com/tensorbench/tensorbench/internal/verdict/record"
 	"github.com/tensorbench/tensorbench/internal/verdict/rule"
 )
 
@@ -142,5 +143,21 @@ func BenchmarkLoadAndAnalyse(b *testing.B) {
 			b.Fatal(err)
 		}
 		b.ReportMetric(float64(len(h.Analyse(rule.DefaultThresholds()))), "changes")
+	}
+}
+
+func TestAProgramsStepsCountFromTheirFloor(t *testing.T) {
+	h := load(t, memoryStore{}, 3, func(n int, run *Run) {
+		run.Base, run.BaseToolchain, run.Rows = runAt(n-1).Commit, run.Toolchain, nil
+		for unit, before := range map[string]float64{rule.Size: 2 << 20, rule.InitTime: 30e-6, rule.InitBytes: 1000} {
+			row := Row{Key: record.Key{Name: "BenchmarkProgram/app", Unit: unit}, Value: before * from(n, 1, 3), Paired: true}
+			if n == 1 {
+				row.Increment = trend.Increment{Size: math.Log(3), Confirmed: unit == rule.Size}
+			}
+			run.Rows = append(run.Rows, row)
+		}
+	})
+	if got := h.Analyse(rule.DefaultThresholds()); len(got) != 1 || got[0].Unit != rule.Size || math.Abs(*got[0].Change-2) > 1e-3 {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -40,7 +40,7 @@ func decode(r io.Reader, limit int64) (io.Reader, error) {
 			return nil, fmt.Errorf("damaged gzip data: %w", zipErr)
 		}
 		in = bufio.NewReader(unzipped)
-		head, err = in.Peek(sniffBytes)
+		_, err = in.Peek(sniffBytes)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
