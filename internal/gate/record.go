@@ -119,6 +119,9 @@ func (g *gate) record(run *record.Run, findings []*finding) *record.Record {
 func demandOn(row results.Row, r plan.Reading) float64 {
 	switch {
 	case row.Gated && row.Verdict == results.Inconclusive:
+		if base := math.Abs(r.Estimate.Base); r.Rule.RuleOut > 0 && base > 0 {
+			return max(r.Rule.RuleOut, r.Rule.Floor/base) // a change under the floor needs no ruling out
+		}
 		return r.Rule.RuleOut
 	case row.Excuse == results.Accepted && (r.Unbounded || !r.Rule.Proves(r.Estimate)):
 		return r.Rule.RuleOut

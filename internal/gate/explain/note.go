@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -117,7 +118,7 @@ func (c *costs) amount(growth float64) string {
 		growth = -growth
 	}
 	switch per, unit := c.scale(); {
-	case !c.Sampled && growth/per >= 1000:
+	case !c.Sampled && math.Abs(growth/per) >= 1000:
 		return fmt.Sprintf("%+.0f %s", growth/per, unit)
 	case !c.Sampled:
 		return fmt.Sprintf("%+.3g %s", growth/per, unit)

@@ -151,6 +151,10 @@ func (r *Row) screened(share float64) (stats.Estimate, series) {
 
 // conclude settles a row that is not slower, and at the last look any other.
 func (r *Row) conclude(e stats.Estimate, behind series, ready, last bool) {
+	if r.Rule.Stray > 0 {
+		// The floor is for what go test shows, and short runs of a count show more.
+		e = r.atSteadyState(e, behind.summary().Relative())
+	}
 	r.mayGain = r.Rule.MayGain(e)
 	switch {
 	case !last && (r.mayGain || !r.Rule.IsPrecise(e)):

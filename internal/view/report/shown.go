@@ -81,10 +81,7 @@ func tallyOf(r *record.Record) (t tally) {
 func shown(r *record.Record) string {
 	t := tallyOf(r)
 	total := t.improved.count + t.settled.count + t.open.count + t.unproven.count
-	programs := "the size and start-up of " + plural(t.programs, "program or library")
-	if t.programs > 1 {
-		programs = fmt.Sprintf("the size and start-up of %d programs and libraries", t.programs)
-	}
+	programs := "the size or start-up of " + plural(t.programs, "package")
 	switch {
 	case total == 0 && t.programs > 0:
 		return "No regression in " + programs + "; no benchmark was compared"
