@@ -24,7 +24,7 @@ const falseChange = 0.003
 
 // Increments finds the changes past threshold. From is 0 in each.
 func Increments(points []Increment, threshold float64) []Change {
-	variances, measured := pooledVariances(points)
+	variances, usual, measured := pooledVariances(points)
 	if measured == 0 {
 		return nil
 	}
@@ -34,7 +34,9 @@ func Increments(points []Increment, threshold float64) []Change {
 	sum, variance := make([]float64, len(points)+1), make([]float64, len(points)+1)
 	for i, p := range points {
 		noise := math.Sqrt(variances[i])
-		size := min(max(p.Size, -3*noise-threshold/2), 3*noise+threshold/2) // an outlier must not make a drift
+		// An outlier must not make a drift, nor must a run that stopped at a rough estimate.
+		most := 3*min(noise, usual) + threshold/2
+		size := min(max(p.Size, -most), most)
 		switch {
 		case math.Abs(p.Size) > threshold && (p.Confirmed || math.Abs(p.Size) > sigmas*noise):
 			changes = append(changes, Change{i, i, 0, p.Size})
@@ -52,7 +54,7 @@ func Increments(points []Increment, threshold float64) []Change {
 
 // pooledVariances gives no point less than the series' usual error, because a run
 // that stops early tends to think too well of itself. It also counts the points that were measured.
-func pooledVariances(points []Increment) (variances []float64, measured int) {
+func pooledVariances(points []Increment) (variances []float64, usual float64, measured int) {
 	var errs []float64
 	for _, p := range points {
 		if p.Error > 0 && !math.IsInf(p.Error, 1) {
@@ -62,7 +64,6 @@ func pooledVariances(points []Increment) (variances []float64, measured int) {
 			measured++
 		}
 	}
-	usual := 0.0
 	if len(errs) > 0 {
 		usual = stats.Median(errs)
 	}
@@ -72,7 +73,32 @@ func pooledVariances(points []Increment) (variances []float64, measured int) {
 			variances[i] = math.Pow(max(p.Error, usual), 2)
 		}
 	}
-	return variances, measured
+	excess := overdispersion(points, variances)
+	for i := range variances {
+		variances[i] *= excess
+	}
+	return variances, usual, measured
+}
+
+// overdispersion is by how much a series varies more than its errors say, and at least 1.
+// It goes by the differences of neighbours, in which a drift cancels.
+func overdispersion(points []Increment, variances []float64) float64 {
+	const outlier = 3
+	var scores []float64
+	for i, p := range points {
+		if !p.Confirmed && variances[i] > 0 && !math.IsInf(variances[i], 1) {
+			scores = append(scores, min(max(p.Size/math.Sqrt(variances[i]), -outlier), outlier))
+		}
+	}
+	if len(scores) < MinLevels {
+		return 1
+	}
+	squares := 0.0
+	for i := 1; i < len(scores); i++ {
+		gap := scores[i] - scores[i-1]
+		squares += gap * gap
+	}
+	return max(squares/2/float64(len(scores)-1), 1)
 }
 
 // drifts takes the most significant window, then the next that does not touch it, and so on.

@@ -3,7 +3,7 @@
 //
 // Levels is change-point detection by optimal partitioning: least squares, with a penalty for each cut,
 // on winsorized values. Increments is a scan over cumulative sums, for values that are each a change from the last.
-// docs/method.md gives a source for optimal partitioning.
+// For optimal partitioning, see https://rdrr.io/pkg/opart/man/opart_gaussian.html.
 package trend
 
 import (

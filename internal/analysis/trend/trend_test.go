@@ -33,8 +33,8 @@ type recording struct {
 	flat, slowed []Increment
 }
 
-func pairedRecordings(t *testing.T) (list []*recording) {
-	for _, line := range recordedLines(t, "paired.txt") {
+func pairedRecordings(t *testing.T, file string) (list []*recording) {
+	for _, line := range recordedLines(t, file) {
 		var name, truth string
 		var inc Increment
 		if _, err := fmt.Sscan(line, &name, &truth, &inc.Size, &inc.Error, &inc.Confirmed); err != nil {
@@ -94,9 +94,9 @@ func score(t *testing.T, series int, analyse func(n int, truth shape, at int, ra
 	return s
 }
 
-func TestRunsAgainstEachParent(t *testing.T) {
-	recordings := pairedRecordings(t)
-	got := score(t, seriesOf*len(recordings), func(n int, truth shape, at int, random *rand.Rand) []Change {
+func againstEachParent(t *testing.T, file string) shares {
+	recordings := pairedRecordings(t, file)
+	return score(t, seriesOf*len(recordings), func(n int, truth shape, at int, random *rand.Rand) []Change {
 		r := recordings[n%len(recordings)]
 		series := r.noise(random)
 		for i := range series {
@@ -107,22 +107,37 @@ func TestRunsAgainstEachParent(t *testing.T) {
 		}
 		return Increments(series, threshold)
 	})
-	if got.falsePoints >= 0.01 || got.steps < 0.949 || got.drifts < 0.5 {
+}
+
+func TestRunsAgainstEachParent(t *testing.T) {
+	if got := againstEachParent(t, "paired.txt"); got.falsePoints >= 0.01 || got.steps < 0.949 || got.drifts < 0.5 {
 		t.Error("too many false points, or too few changes found")
 	}
 }
 
-func TestRunsAgainstOneBase(t *testing.T) {
-	recordings := pairedRecordings(t)
-	got := score(t, seriesOf*len(recordings), func(n int, truth shape, at int, random *rand.Rand) []Change {
+func againstOneBase(t *testing.T, file string) shares {
+	recordings := pairedRecordings(t, file)
+	return score(t, seriesOf*len(recordings), func(n int, truth shape, at int, random *rand.Rand) []Change {
 		values := make([]float64, commits)
 		for i, inc := range recordings[n%len(recordings)].noise(random) {
 			values[i] = truth(i-at) + inc.Size
 		}
 		return Levels(values, threshold)
 	})
-	if got.falsePoints >= 0.01 || got.steps < 0.95 || got.drifts < 0.85 {
+}
+
+func TestRunsAgainstOneBase(t *testing.T) {
+	if got := againstOneBase(t, "paired.txt"); got.falsePoints >= 0.01 || got.steps < 0.95 || got.drifts < 0.85 {
 		t.Error("too many false points, or too few changes found")
+	}
+}
+
+// A gate that stops once a row is not slower leaves rougher estimates. They must not pass for changes.
+func TestRunsThatStoppedEarly(t *testing.T) {
+	for _, got := range []shares{againstEachParent(t, "lockstep.txt"), againstOneBase(t, "lockstep.txt")} {
+		if got.falsePoints >= 0.01 || got.steps < 0.85 {
+			t.Error("too many false points, or too few steps found")
+		}
 	}
 }
 

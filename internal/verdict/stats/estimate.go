@@ -5,7 +5,7 @@
 //	Unpaired   the Mann-Whitney U test, and the Hodges-Lehmann interval
 //
 // Too few samples give an interval without bounds, never a narrow one.
-// docs/method.md gives a source for each method.
+// docs/method.md and docs/compare.md give sources for the methods.
 package stats
 
 import "math"
