@@ -79,7 +79,7 @@ READERS: dict[str, tuple[str, str, list[Case]]] = {
         Case("past the limit of the first row", filler("", "x", 500), "longer than the limit"),
         Case("a gzip bomb", filler("a\n", "1\n", 2000), "unpack it first", gzipped=True),
     ]),
-    "policy": ("gate --base absent --policy {}", "is not a commit", [
+    "policy": ("gate --base HEAD --bench Absent --policy {} ./tensor", "no benchmark", [
         Case("200 entries in each of 3 lists", lambda: policy(200)),
         Case("2,000 entries", lambda: policy(2_000)),
         Case("past the limit of entries", lambda: ["version: 1\nlimits: [" + "[]," * 340_000 + "]"], "more than the limit"),

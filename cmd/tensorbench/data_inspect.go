@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -64,12 +65,14 @@ func (f *sourceFlags) inspect(ctx context.Context, path string, withStats, withS
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	if err := data.AddFile(ctx, file, withStats); err != nil {
+	const mostShownTwice = 10_000 // columns
+	wide := len(file.Columns)+len(file.Skipped) > mostShownTwice
+	if err := errors.Join(data.AddFile(ctx, file, withStats), file.Close()); err != nil {
 		return nil, err
 	}
 	// A pipe cannot be read again, and a model is no data set.
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !wide {
+		runtime.GC() // or the file's values would be in memory twice
 		if splits, err := c.Take(ctx); err == nil {
 			data.Splits = splits
 		}

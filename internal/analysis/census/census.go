@@ -85,17 +85,20 @@ func (c *Census) describe(ctx context.Context, name string) (s Split, _ error) {
 	for _, skipped := range src.Skipped {
 		s.Skipped = append(s.Skipped, Column(skipped))
 	}
-	for _, f := range src.Fields() {
+	var labels []*Field
+	fields := src.Fields()
+	s.Fields = make([]Field, len(fields))
+	for n, f := range fields {
 		field := Field{Name: f.Name, DType: f.DType.String(), Shape: append([]int{}, f.Shape...)}
 		for i, class := range src.Classes[f.Name] {
 			field.Classes = append(field.Classes, Class{Number: int64(i), Name: class})
 		}
-		if c.Counts && isLabel(src, f) {
-			if err := c.count(ctx, name, &field); err != nil {
-				return s, err
-			}
+		if s.Fields[n] = field; c.Counts && len(labels) < MostCounted && isLabel(src, f) {
+			labels = append(labels, &s.Fields[n])
 		}
-		s.Fields = append(s.Fields, field)
+	}
+	if err := c.count(ctx, name, labels); err != nil {
+		return s, err
 	}
 	if c.Sheet {
 		s.Sheet, err = sheetOf(ctx, src)
@@ -104,42 +107,68 @@ func (c *Census) describe(ctx context.Context, name string) (s Split, _ error) {
 }
 
 func isLabel(src *dataset.Source, f dataset.Field) bool {
-	if _, err := dataset.Lengths(src, strings.TrimSuffix(f.Name, source.LengthSuffix)); err == nil || len(f.Shape) > 0 {
+	switch {
+	case len(f.Shape) > 0:
+		return false
+	case src.Classes[f.Name] != nil:
+		return true
+	case !source.LabelName.MatchString(f.Name) || f.DType.IsFloat():
 		return false
 	}
-	return src.Classes[f.Name] != nil || source.LabelName.MatchString(f.Name) && !f.DType.IsFloat()
+	_, notRagged := dataset.Lengths(src, strings.TrimSuffix(f.Name, source.LengthSuffix))
+	return notRagged != nil
 }
 
-// count opens the column by itself, so that no image is decoded.
-func (c *Census) count(ctx context.Context, split string, f *Field) error {
-	const mostUnnamed = 1000
-	src, err := c.Open(ctx, split, []string{f.Name})
+// MostCounted is the columns whose classes are counted, which keeps a wide table of words quick.
+const MostCounted = 256
+
+// mostUnnamed is how many numbers without a name can be classes. More are quantities.
+const mostUnnamed = 1000
+
+// count opens the labels by themselves, so that no image is decoded.
+func (c *Census) count(ctx context.Context, split string, labels []*Field) error {
+	if len(labels) == 0 {
+		return nil
+	}
+	names, counts := make([]string, len(labels)), make([]map[int64]int, len(labels))
+	for i, f := range labels {
+		names[i], counts[i] = f.Name, map[int64]int{}
+		for _, class := range f.Classes {
+			counts[i][class.Number] = 0
+		}
+	}
+	src, err := c.Open(ctx, split, names)
 	if err != nil {
 		return err
 	}
 	defer src.Close()
-	loader, err := dataset.NewLoader(src, dataset.BatchSize(4096), dataset.SkipBad(math.MaxInt), dataset.Apply(f.Name, dataset.Convert(tensor.Int64)))
+	const valuesInBatch = 1 << 16
+	loader, err := dataset.NewLoader(src, dataset.BatchSize(max(valuesInBatch/len(labels), 16)), dataset.SkipBad(math.MaxInt))
 	if err != nil {
 		return err
 	}
-	counts, named := map[int64]int{}, f.Classes
-	for _, class := range named {
-		counts[class.Number] = 0
-	}
+	areClasses := func(i int) bool { return len(counts[i]) <= len(labels[i].Classes)+mostUnnamed }
 	for batch, err := range loader.Batches(ctx) {
 		if err != nil {
 			return err
 		}
-		for _, number := range tensor.MustValues[int64](batch.Field(f.Name)) {
-			counts[number]++
-		}
-		if len(counts) > len(named)+mostUnnamed {
-			return nil // they are quantities
+		for i, name := range names {
+			if !areClasses(i) {
+				continue
+			}
+			for _, number := range tensor.MustValues[int64](tensor.Must(batch.Field(name).To(tensor.Int64))) {
+				counts[i][number]++
+			}
 		}
 	}
-	f.Classes, f.Bad = nil, len(loader.Skipped())
-	for _, number := range slices.Sorted(maps.Keys(counts)) {
-		f.Classes = append(f.Classes, Class{number, nameOf(src.Classes[f.Name], number), new(counts[number])})
+	for i, f := range labels {
+		if !areClasses(i) {
+			continue
+		}
+		f.Classes, f.Bad = nil, len(loader.Skipped())
+		for _, number := range slices.Sorted(maps.Keys(counts[i])) {
+			f.Classes = append(f.Classes, Class{number, nameOf(src.Classes[f.Name], number), new(counts[i][number])})
+		}
 	}
 	return nil
 }

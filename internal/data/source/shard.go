@@ -2,6 +2,12 @@ package source
 
 import "slices"
 
+// places finds a column without a search, which would be slow for a wide file.
+type places struct {
+	byName  map[string]int
+	columns int // when it was made
+}
+
 // InMemory returns a block of values that are already decoded.
 func InMemory(rows int, columns []Values) Block {
 	return Block{Rows: rows, Size: func(int) int { return 0 }, Read: func(column int, v *Values) error {
@@ -13,7 +19,18 @@ func InMemory(rows int, columns []Values) Block {
 
 // Index returns the place of a column, or -1.
 func (s *Shard) Index(name string) int {
-	return slices.IndexFunc(s.Columns, func(c Column) bool { return c.Name == name })
+	p := s.places.Load()
+	if p == nil || p.columns != len(s.Columns) {
+		p = &places{make(map[string]int, len(s.Columns)), len(s.Columns)}
+		for i, c := range slices.Backward(s.Columns) {
+			p.byName[c.Name] = i
+		}
+		s.places.Store(p)
+	}
+	if i, ok := p.byName[name]; ok {
+		return i
+	}
+	return -1
 }
 
 // Rows returns those of all blocks.

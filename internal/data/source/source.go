@@ -7,6 +7,7 @@ package source
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/tensorbench/tensorbench/tensor"
 )
@@ -66,6 +67,8 @@ type Shard struct {
 	// Tensors, if the shard is in memory or mapped, holds each column of Numbers.
 	Tensors map[string]tensor.Tensor
 	Close   func() error // may be nil
+
+	places atomic.Pointer[places]
 }
 
 // Block is rows that are decoded together.

@@ -52,3 +52,23 @@ func TestAGainIsClaimedOnlyIfItIsSure(t *testing.T) {
 		t.Errorf("of 400 runs, %d claim a gain just short of 10%%, and %d one of 12%%", short, past)
 	}
 }
+
+// Overtime ends with the proof, so the last look must then have the precision.
+func TestAProvenRowIsPrecise(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 8))
+	goals := rule.Goals{Gain: 0.01, Precision: 0.01}
+	for range 100 {
+		test := &Test{Design: ofTime, Alpha: rule.Alpha}
+		row := test.NewRow("unit", "", rule.Rule{Gated: true, Threshold: 0.03, RuleOut: 0.2, Goals: goals})
+		for range 9 {
+			test.NewRow("other", "", rule.Rule{Gated: true})
+		}
+		for layout := 0; layout == 0 || !row.Proven(); layout++ {
+			row.Add(Sample{Pair: noisy(r, 0.9)(Screen, 0), Layout: layout, Long: row.Need() == Check})
+			test.Look()
+		}
+		if test.Close(); !goals.IsPrecise(row.Result().Estimate) {
+			t.Fatalf("got %+v", row.Result().Estimate)
+		}
+	}
+}

@@ -27,7 +27,7 @@ func (r *Row) Proven() bool {
 
 // isPrecise reports whether a look with that share of the error rate would have a narrow enough interval. A width says nothing of the verdict, so asking costs no error rate.
 func (r *Row) isPrecise(share float64) bool {
-	e, _ := r.screened((1 - ofSteadyState) * share)
+	e, _ := r.reported((1 - ofSteadyState) * share)
 	return r.Rule.IsPrecise(e)
 }
 

@@ -129,11 +129,17 @@ func (r *Row) clear(last bool) {
 	if share == 0 {
 		return
 	}
+	e, behind := r.reported(share)
+	r.conclude(e, behind, complete && !r.slower && !r.later, last)
+}
+
+// reported is screened, with a gain held to the error rate over all rows, since any one row's passes the run.
+func (r *Row) reported(share float64) (stats.Estimate, series) {
 	e, behind := r.screened(share)
 	if r.Rule.Gains(e) {
-		e, behind = r.screened(share / r.test.gatedRows()) // any one row's gain passes the run
+		return r.screened(share / r.test.gatedRows())
 	}
-	r.conclude(e, behind, complete && !r.slower && !r.later, last)
+	return e, behind
 }
 
 // screened returns the estimate at that share of the error rate, and the pairs behind it.

@@ -26,19 +26,20 @@ func splitTables(splits []census.Split) []*table.Table {
 	skipped := &table.Table{Header: []string{"not a field", "because", ""}}
 	notes := &table.Table{Header: []string{"notes", ""}}
 	var labelled []string
+	shared := sharedRows{}
 	for _, s := range splits {
 		sizes.Add(splitName(s), strconv.Itoa(s.Files), strconv.Itoa(s.Samples))
 		for _, f := range s.Fields {
-			addFor(fields, s, f.Name, f.DType, fmt.Sprint(f.Shape))
-			if len(f.Classes) > 0 && !slices.Contains(labelled, f.Name) {
+			shared.add(fields, s, f.Name, f.DType, fmt.Sprint(f.Shape))
+			if len(f.Classes) > 0 && len(labelled) < census.MostCounted && !slices.Contains(labelled, f.Name) {
 				labelled = append(labelled, f.Name)
 			}
 		}
 		for _, c := range s.Skipped {
-			addFor(skipped, s, c.Name, c.Reason)
+			shared.add(skipped, s, c.Name, c.Reason)
 		}
 		for _, note := range s.Notes {
-			addFor(notes, s, note)
+			shared.add(notes, s, note)
 		}
 	}
 	tables := []*table.Table{sizes, markPartial(fields, splits)}
@@ -55,14 +56,23 @@ func splitName(s census.Split) string {
 	return s.Name
 }
 
-// addFor adds a row once. Its last cell lists the splits that have it.
-func addFor(t *table.Table, s census.Split, cells ...string) {
-	for _, row := range t.Rows {
-		if slices.Equal(row[:len(cells)], cells) {
-			row[len(cells)] += ", " + s.Name
-			return
-		}
+// sharedRows holds the place of each row that splits may share.
+type sharedRows map[sharedRow]int
+
+type sharedRow struct {
+	table *table.Table
+	cells [3]string
+}
+
+// add adds a row once. Its last cell lists the splits that have it.
+func (rows sharedRows) add(t *table.Table, s census.Split, cells ...string) {
+	key := sharedRow{table: t}
+	copy(key.cells[:], cells)
+	if i, ok := rows[key]; ok {
+		t.Rows[i][len(cells)] += ", " + s.Name
+		return
 	}
+	rows[key] = len(t.Rows)
 	t.Add(append(cells, s.Name)...)
 }
 
