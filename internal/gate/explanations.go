@@ -15,10 +15,6 @@ import (
 	"github.com/tensorbench/tensorbench/results"
 )
 
-func hasMoved(row results.Row) bool {
-	return row.Verdict == results.Regressed || row.Verdict == results.Improved
-}
-
 // explain finds the reasons of each regression and improvement. Profiles get a fifth of the budget's length.
 func (g *gate) explain(ctx context.Context, findings []*finding) error {
 	var snapshots []*plan.Snapshot
@@ -27,7 +23,7 @@ func (g *gate) explain(ctx context.Context, findings []*finding) error {
 		move := explain.Finding{Case: f.Case, Timing: f.timing, Counts: f.counted}
 		for i, row := range f.rows {
 			switch e := f.readings[i].Estimate; {
-			case !hasMoved(row):
+			case !record.HasMoved(row):
 			case f.Test != nil:
 				f.explained[i].Note = g.describeTest(f.Test)
 			case f.timing != nil && g.Profiles != "":
@@ -52,7 +48,7 @@ func (g *gate) explain(ctx context.Context, findings []*finding) error {
 
 // lacksReason reports whether a row has moved, and nothing says why.
 func (f *finding) lacksReason(i int) bool {
-	return hasMoved(f.rows[i]) && f.Test == nil && f.rows[i].Note == "" && len(f.explained[i].Reasons) == 0
+	return record.HasMoved(f.rows[i]) && f.Test == nil && f.rows[i].Note == "" && len(f.explained[i].Reasons) == 0
 }
 
 // nameEdits says for each row without a reason which edited functions it executes. A trace takes far less time than a profile.

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,23 +21,18 @@ func (g *gate) goalsFor(c *plan.Case, unit string) rule.Goals {
 
 // warnOfImprecision names the rows whose time ran out before they had the precision.
 func (g *gate) warnOfImprecision(findings []*finding) {
-	var names []string
-	for _, f := range findings {
-		if slices.ContainsFunc(f.readings, func(r plan.Reading) bool {
-			return r.Rule.Gated && len(r.Groups) > 0 && !r.Added && !r.Rule.IsPrecise(r.Estimate)
-		}) {
-			names = append(names, f.Name())
-		}
-	}
 	cure := plan.MoreBudget
 	if g.Overtime {
 		cure = "; it varies too much on this machine, so ask for less"
 	}
-	var warnings []string
-	for _, name := range names {
-		warnings = append(warnings, fmt.Sprintf("%s is not known to within %.6g%% each way%s", name, 100*g.Precision, cure))
+	imprecise := func(r plan.Reading) bool {
+		return r.Rule.Gated && len(r.Groups) > 0 && !r.Added && !r.Rule.IsPrecise(r.Estimate)
 	}
-	g.log.WarnAlike(warnings)
+	for _, f := range findings {
+		if slices.ContainsFunc(f.readings, imprecise) {
+			g.log.Warn("%s is not known to within %.6g%% each way%s", f.Name(), 100*g.Precision, cure)
+		}
+	}
 }
 
 // readProduction reads the profile that the user has named, or else each default.pgo, which a build may do without.

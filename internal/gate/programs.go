@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
@@ -121,10 +120,8 @@ func (g *gate) explainProgram(ctx context.Context, surveyor *programs.Surveyor, 
 			e.Reasons = surveyor.WhyStart(p, row.Unit)
 		}
 		var lines []string
-		for n, reason := range e.Reasons {
-			if lines = append(lines, reason.Text); reason.File != "" {
-				lines[n] = fmt.Sprintf("%v: %s", reason.Place, reason.Text)
-			}
+		for _, reason := range e.Reasons {
+			lines = append(lines, reason.Placed())
 		}
 		e.Note = strings.Join(lines, "\n")
 	}

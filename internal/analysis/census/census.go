@@ -143,7 +143,7 @@ func (c *Census) count(ctx context.Context, split string, labels []*Field) error
 	}
 	defer src.Close()
 	const valuesInBatch = 1 << 16
-	loader, err := dataset.NewLoader(src, dataset.BatchSize(max(valuesInBatch/len(labels), 16)), dataset.SkipBad(math.MaxInt))
+	loader, err := dataset.NewLoader(src, dataset.BatchSize(valuesInBatch/len(labels)), dataset.SkipBad(math.MaxInt))
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ func (x *Explainer) buildOf(ctx context.Context, p *plan.Package) (byDirection [
 		})
 	}
 	wg.Wait()
-	for _, d := range []direction{forward, backward} {
+	for _, d := range x.directions {
 		byDirection[d] = &build{&decisions.Lost{}, turned(d, b.modules), turned(d, b.toolchains)}
 		if sides := turned(d, found); sides[plan.Base] != nil && sides[plan.Head] != nil {
 			byDirection[d].lost = decisions.Compare(sides[plan.Base], sides[plan.Head], x.diffs[d])

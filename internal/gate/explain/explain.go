@@ -36,10 +36,11 @@ type Explainer struct {
 	Log      *plan.Log
 	Folder   string // for the profiles
 
-	diffs    [2]*edits.Diff          // by direction
-	profiled map[*plan.Target]string // the variable for its programs that profile themselves
-	builds   map[*plan.Package][2]*build
-	ownFiles [2]map[string]string
+	directions []direction             // that some row needs
+	diffs      [2]*edits.Diff          // by direction
+	profiled   map[*plan.Target]string // the variable for its programs that profile themselves
+	builds     map[*plan.Package][2]*build
+	ownFiles   [2]map[string]string
 }
 
 // Finding is a benchmark that has regressed or improved.
@@ -95,7 +96,11 @@ func (x *Explainer) Explain(ctx context.Context, findings []Finding, allowed tim
 	x.builds, x.ownFiles = map[*plan.Package][2]*build{}, [2]map[string]string{{}, {}}
 	x.profiled = map[*plan.Target]string{}
 	roots := [2]string{x.Snapshot.Trees[plan.Base].Root, x.Snapshot.Trees[plan.Head].Root}
-	for _, d := range []direction{forward, backward} {
+	x.directions = []direction{forward}
+	if slices.ContainsFunc(findings, func(f Finding) bool { return slices.ContainsFunc(f.Rows, func(r *Row) bool { return r.Improved }) }) {
+		x.directions = append(x.directions, backward)
+	}
+	for _, d := range x.directions {
 		if x.diffs[d], err = edits.Read(ctx, turned(d, roots), x.Snapshot.Changes); err != nil {
 			return err
 		}

@@ -131,10 +131,7 @@ func (c *costs) amount(growth float64) string {
 
 func (c *inquiry) describeReasons(reasons []record.Reason) (lines []string) {
 	for _, reason := range reasons {
-		if reason.File != "" {
-			reason.Text = fmt.Sprintf("%s: %s", reason.Place, reason.Text)
-		}
-		lines = append(lines, reason.Text)
+		lines = append(lines, reason.Placed())
 	}
 	switch samples := c.Profiles[plan.Head].Sum(nil); {
 	case len(lines) > 0:

@@ -37,10 +37,13 @@ func Read(file, name string, mains []string) (*Profile, error) {
 		return nil, fmt.Errorf("%s is not a CPU profile: take one from /debug/pprof/profile or with -cpuprofile", name)
 	}
 	p := &Profile{name: name, mains: mains, shares: map[string]float64{}}
-	total := 0.0
+	keys, total := map[*profile.Function]string{}, 0.0
+	for _, function := range parsed.Function {
+		keys[function] = p.key(function.Name)
+	}
 	for _, sample := range parsed.Sample {
 		total += float64(sample.Value[index])
-		for function := range p.functionsOf(sample) {
+		for function := range functionsOf(sample, keys) {
 			p.shares[function] += float64(sample.Value[index])
 		}
 	}
@@ -54,12 +57,12 @@ func Read(file, name string, mains []string) (*Profile, error) {
 }
 
 // functionsOf has each once, also in a recursion.
-func (p *Profile) functionsOf(sample *profile.Sample) map[string]bool {
+func functionsOf(sample *profile.Sample, keys map[*profile.Function]string) map[string]bool {
 	functions := map[string]bool{}
 	for _, location := range sample.Location {
 		for _, line := range location.Line {
 			if line.Function != nil {
-				functions[p.key(line.Function.Name)] = true
+				functions[keys[line.Function]] = true
 			}
 		}
 	}

@@ -7,3 +7,8 @@ import "github.com/tensorbench/tensorbench/results"
 func Skipped(row results.Row) bool {
 	return row.Evidence == results.Unreached || row.Evidence == results.Identical
 }
+
+// HasMoved reports whether a row has regressed or improved.
+func HasMoved(row results.Row) bool {
+	return row.Verdict == results.Regressed || row.Verdict == results.Improved
+}

@@ -61,6 +61,14 @@ type Reason struct {
 	Place
 }
 
+// Placed returns the text, after the place if it has one.
+func (r Reason) Placed() string {
+	if r.File == "" {
+		return r.Text
+	}
+	return r.String() + ": " + r.Text
+}
+
 // Place is a line of source. A file of the repository is named from its root.
 type Place struct {
 	File string `json:"file"`

@@ -56,10 +56,6 @@ func improvements(r *record.Record) []finding {
 	return causes(r, keep(r.Benchmarks, func(row results.Row) bool { return row.Gated && row.Verdict == results.Improved }))
 }
 
-func hasMoved(row results.Row) bool {
-	return row.Verdict == results.Regressed || row.Verdict == results.Improved
-}
-
 type detailsByKey map[record.Key]record.Detail
 
 func (d detailsByKey) of(row results.Row) record.Detail { return d[record.KeyOf(row)] }
@@ -79,7 +75,7 @@ func causes(r *record.Record, rows []results.Row) (list []finding) {
 	for _, same := range groupBy(rows, func(row results.Row) string {
 		lead, explained := leads[benchmarkOf(row)]
 		switch d := details.of(row); {
-		case !hasMoved(row), d.Reasons == nil && d.Remark != "" && row.Excuse == "":
+		case !record.HasMoved(row), d.Reasons == nil && d.Remark != "" && row.Excuse == "":
 		case explained:
 			reason := details.of(lead).Reasons[0]
 			if reason.File == "" {
@@ -117,7 +113,7 @@ func (d detailsByKey) leads(rows []results.Row) map[string]results.Row {
 		return slices.Index([]string{record.Growth, record.Edit}, d.of(row).Reasons[0].Kind)
 	}
 	for _, row := range rows {
-		if !hasMoved(row) || len(d.of(row).Reasons) == 0 {
+		if !record.HasMoved(row) || len(d.of(row).Reasons) == 0 {
 			continue
 		}
 		if lead, known := leads[benchmarkOf(row)]; !known || rank(lead) >= 0 && (rank(row) < 0 || rank(row) > rank(lead)) {
@@ -141,9 +137,9 @@ func (d detailsByKey) describe(lead results.Row, same, all []results.Row) findin
 	case len(detail.Reasons) > 0:
 		reason := detail.Reasons[0]
 		if reason.File != "" {
-			f.Place, reason.Text = reason.Place, reason.String()+": "+reason.Text
+			f.Place = reason.Place
 		}
-		f.title, f.detail = standing(lead)+": "+reason.Text, strings.TrimPrefix(lead.Note, reason.Text+"\n")
+		f.title, f.detail = standing(lead)+": "+reason.Placed(), strings.TrimPrefix(lead.Note, reason.Placed()+"\n")
 	case len(groupBy(same, benchmarkOf)) > 1 && len(detail.Executes) > 0:
 		f.title = fmt.Sprintf("%s: %s, which execute the edited %s", standing(lead), plural(len(same), "row"), namesOf(detail.Executes))
 	case len(groupBy(same, benchmarkOf)) > 1:
@@ -218,7 +214,7 @@ func standing(row results.Row) string {
 
 func findingTitle(row results.Row) string {
 	title := strings.TrimSpace(standing(row) + ": " + benchmarkOf(row))
-	if !hasMoved(row) {
+	if !record.HasMoved(row) {
 		return title
 	}
 	return title + " " + movement(row)

@@ -97,12 +97,7 @@ func (p Profile) Find(has func(Frame) bool) (found Frame) {
 }
 
 // Package returns the import path of the frame's function.
-func (f Frame) Package() string {
-	name, _, _ := strings.Cut(f.Function, "[")
-	folder := strings.LastIndex(name, "/") + 1
-	last, _, _ := strings.Cut(name[folder:], ".")
-	return name[:folder] + strings.ReplaceAll(last, "%2e", ".")
-}
+func (f Frame) Package() string { return plan.PackageOf(f.Function) }
 
 var majorVersion = regexp.MustCompile(`(/|%2e)v\d+\.`)
 
